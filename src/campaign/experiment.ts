@@ -1,0 +1,148 @@
+import type { Requirement } from "../host/requirements.js";
+import type { Rng, SeedRange } from "./seeds.js";
+
+/** The types of one experiment. All but `result` are stored, so they are plain JSON. */
+export interface Shapes {
+  /** What the user asked for. */
+  spec: unknown;
+  baseline: unknown;
+  /** Says, in full, how to make one fault-free run. */
+  variant: unknown;
+  /** What that run showed. */
+  profile: unknown;
+  plan: unknown;
+  result: unknown;
+}
+
+/** Kept apart from the profile because it varies, and plans must not. */
+export interface Timing {
+  cpuMs: number;
+  wallMs: number;
+}
+
+export interface Profiled<T extends Shapes> {
+  profile: T["profile"];
+  timing: Timing;
+}
+
+export interface PrepareContext<T extends Shapes> {
+  /** Makes a fault-free run on a worker. The first for each variant is kept for the campaign. */
+  profile(variant: T["variant"]): Promise<Profiled<T>>;
+  log(message: string): void;
+}
+
+export interface Prepared<T extends Shapes> {
+  baseline: T["baseline"];
+  /** The campaign stops, and cannot be resumed, if one of these files changes. */
+  binaries: string[];
+  /** Whether fault-free runs were alike in every respect that a replay depends on. */
+  repeatable: boolean;
+  /** For a sweep, which learns its number of runs here. */
+  size?: number;
+}
+
+export interface Job<T extends Shapes> {
+  index: number;
+  plan: T["plan"];
+  /** Of the fault-free run of its variant, if it has one. */
+  timing: Timing | undefined;
+}
+
+export interface RunnerContext {
+  /** This worker's own folder, and the only one that it may write to. */
+  scratch: string;
+  /** The user's limit on a run, which replaces those derived from the baseline. */
+  timeoutMs: number | undefined;
+  /** Throws a HostError if a run may have failed for want of space that others took. Call it before cleaning up. */
+  assertRoom(): void;
+}
+
+/** Lives in a worker process, for as long as the worker does. */
+export interface Runner<T extends Shapes> {
+  profile(variant: T["variant"]): Profiled<T> | Promise<Profiled<T>>;
+  /** One result for each job, in order. A batch can share a booted guest or a checkpoint. */
+  run(baseline: T["baseline"], jobs: readonly Job<T>[]): Iterable<T["result"]> | AsyncIterable<T["result"]>;
+  /** Makes the run's change, then gives the terminal to a debugger. */
+  debug(baseline: T["baseline"], job: Job<T>): void | Promise<void>;
+}
+
+/** `failed` is the harness's failure, never the target's. */
+export type Attempt<T extends Shapes> = { kind: "finished"; result: T["result"] } | { kind: "failed"; reason: string };
+
+export interface RunFile {
+  /** Relative to the run's folder. */
+  path: string;
+  data: string | Uint8Array;
+}
+
+export interface RunReport {
+  outcome: string;
+  /** The fields of the run's export. `detail`, where present, says in a line why the outcome is what it is. */
+  record: { detail?: string } & Record<string, unknown>;
+  /** What outcomes are spread by, as in `{ "corruption type": "bit_flip" }`. */
+  facets: Record<string, string>;
+  files: RunFile[];
+}
+
+export interface StoredRun extends Omit<RunReport, "files"> {
+  index: number;
+  seed: number;
+  /** Null where the harness failed before the run could be planned. */
+  plan: unknown;
+}
+
+/** Lives in the coordinator, so that what is costly to load, such as debug info, is loaded once. */
+export interface Scribe<T extends Shapes> extends Disposable {
+  describe(plan: T["plan"] | null, attempt: Attempt<T>): Promise<RunReport>;
+}
+
+/** Runs that share a cause. */
+export interface Finding {
+  title: string;
+  count: number;
+  /** A few of them, by index. */
+  examples: number[];
+}
+
+/** One way of changing one thing per run. Resume, replay and parallelism are the core's, and come for free. */
+export interface Experiment<T extends Shapes = Shapes> {
+  kind: string;
+  /** The URL of a module that exports this as `experiment`, for workers to import. */
+  module: string;
+  /** Must include ERROR. */
+  outcomes: readonly string[];
+  /** The outcomes that say nothing of the target, and are left out of every rate. */
+  unrated: readonly string[];
+  batchSize: number;
+
+  requirements(spec: T["spec"]): Requirement[];
+  /** More than 1 where runs spend much of their time asleep. */
+  workersPerCore?(spec: T["spec"]): number;
+  seedRange?(spec: T["spec"]): SeedRange | undefined;
+  /** Checks the set-up and measures the baseline, once. */
+  prepare(spec: T["spec"], context: PrepareContext<T>): Promise<Prepared<T>>;
+  /** Before a resume or a replay: builds again what a cleared cache has lost. */
+  restore?(spec: T["spec"], baseline: T["baseline"], log: (message: string) => void): Promise<void>;
+
+  /** Pure. Where the workload varies by seed, picks from a fixed pool; each is profiled once, when first picked. */
+  pickVariant?(baseline: T["baseline"], rng: Rng): T["variant"];
+  /** Pure. `rng` goes on from `pickVariant`. */
+  plan(baseline: T["baseline"], index: number, rng: Rng, picked?: Picked<T>): T["plan"];
+
+  createRunner(context: RunnerContext): Runner<T>;
+  createScribe(spec: T["spec"], baseline: T["baseline"]): Scribe<T>;
+  /** Looks across a complete campaign. */
+  finish(runs: Iterable<StoredRun>): Finding[] | Promise<Finding[]>;
+  /** What summary.json holds besides the core's fields, and for each run if it is to list them. */
+  summarize?(spec: T["spec"], baseline: T["baseline"]): SummaryExtras;
+}
+
+export interface Picked<T extends Shapes> {
+  variant: T["variant"];
+  profile: T["profile"];
+}
+
+export interface SummaryExtras {
+  fields: Record<string, unknown>;
+  describeRun(run: StoredRun, folder: string): Record<string, unknown>;
+}

@@ -1,0 +1,72 @@
+import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { messageOf, UsageError } from "../host/errors.js";
+import { tryLock } from "../host/libc.js";
+import type { RunFile } from "./experiment.js";
+
+export const STORE_FILE = "campaign.db";
+export const SUMMARY_FILE = "summary.json";
+const LOG_FILE = "runner.log";
+const RUN_FOLDER = /^run_\d{5,}$/;
+
+export function runFolder(campaign: string, index: number): string {
+  return join(campaign, `run_${String(index).padStart(5, "0")}`);
+}
+
+/** A campaign's folder, held against any other upset that would write to it. */
+export class CampaignFolder implements Disposable {
+  readonly path: string;
+  readonly #lock: number;
+
+  private constructor(path: string) {
+    this.path = path;
+    this.#lock = openSync(path, "r");
+    if (tryLock(this.#lock)) return;
+    closeSync(this.#lock);
+    throw new UsageError(`another upset is running a campaign in ${path}`);
+  }
+
+  /** Refuses a folder that holds results, upset's or another tool's. */
+  static create(out: string): CampaignFolder {
+    const path = resolve(out);
+    try {
+      mkdirSync(path, { recursive: true });
+    } catch (error) {
+      throw new UsageError(`cannot make the folder ${path}: ${messageOf(error)}`);
+    }
+    const folder = new CampaignFolder(path);
+    const taken = readdirSync(path).find((name) => [STORE_FILE, SUMMARY_FILE].includes(name) || RUN_FOLDER.test(name));
+    if (taken === undefined) return folder;
+    folder[Symbol.dispose]();
+    throw new UsageError(
+      `${path} already holds a campaign (${taken}). Choose another --out, or go on with it: upset resume DIR`,
+    );
+  }
+
+  static reopen(dir: string): CampaignFolder {
+    return new CampaignFolder(resolve(dir));
+  }
+
+  /** For runs outside the sandbox. What a killed campaign leaves here, the next one clears. */
+  get scratch(): string {
+    return join(this.path, ".upset-scratch");
+  }
+
+  log(message: string): void {
+    appendFileSync(join(this.path, LOG_FILE), `${new Date().toISOString()} ${message}\n`);
+  }
+
+  writeRunFiles(index: number, files: readonly RunFile[]): void {
+    const folder = runFolder(this.path, index);
+    // An earlier try may have been killed between its files and its commit.
+    rmSync(folder, { recursive: true, force: true });
+    for (const { path, data } of files) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      writeFileSync(join(folder, path), data);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    closeSync(this.#lock);
+  }
+}

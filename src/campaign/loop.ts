@@ -1,0 +1,130 @@
+import { UsageError } from "../host/errors.js";
+import { watchBinaries } from "./binaries.js";
+import type { Executor } from "./executor.js";
+import type { Attempt, Experiment, Job, Scribe, Shapes } from "./experiment.js";
+import type { CampaignFolder } from "./folder.js";
+import { Profiles } from "./profiles.js";
+import { rngFor } from "./seeds.js";
+import type { Store } from "./store.js";
+
+export interface Progress {
+  done: number;
+  total: number;
+  counts: Readonly<Record<string, number>>;
+}
+
+export interface LoopParts<T extends Shapes> {
+  experiment: Experiment<T>;
+  store: Store;
+  folder: CampaignFolder;
+  executor: Executor<T>;
+  scribe: Scribe<T>;
+  onProgress: ((progress: Progress) => void) | undefined;
+}
+
+function* missingIndexes(store: Store): Generator<number> {
+  for (let index = store.prefixLength(); index < store.header.runs; index++) {
+    if (!store.hasRun(index)) yield index;
+  }
+}
+
+/** Plans, runs and stores every run that the store lacks. */
+export class Loop<T extends Shapes> {
+  readonly #parts: LoopParts<T>;
+  readonly #profiles: Profiles<T>;
+  readonly #pending: Iterator<number>;
+  readonly #assertSameBinaries: () => void;
+  readonly #counts: Record<string, number>;
+
+  constructor(parts: LoopParts<T>) {
+    this.#parts = parts;
+    this.#profiles = new Profiles(parts.store, parts.executor);
+    this.#pending = missingIndexes(parts.store);
+    this.#assertSameBinaries = watchBinaries(parts.store.header.binaries);
+    this.#counts = parts.store.counts();
+  }
+
+  /** On failure it ends the executor, waits until what had finished is stored, and throws the first error. */
+  async run(): Promise<void> {
+    const { executor } = this.#parts;
+    this.#announce();
+    const errors: unknown[] = [];
+    // Twice as many as workers, so that a worker's next batch is ready while its last is being stored.
+    const feeders = Array.from({ length: executor.width * 2 }, () =>
+      this.#feed().catch(async (error: unknown) => {
+        errors.push(error);
+        await executor[Symbol.asyncDispose]();
+      }),
+    );
+    await Promise.all(feeders);
+    if (errors.length > 0) throw errors[0];
+  }
+
+  async #feed(): Promise<void> {
+    const { experiment, store, executor } = this.#parts;
+    for (
+      let indexes = this.#take(experiment.batchSize);
+      indexes.length > 0;
+      indexes = this.#take(experiment.batchSize)
+    ) {
+      const planned = await Promise.all(indexes.map((index) => this.#plan(index)));
+      const jobs = planned.filter((job) => job !== undefined);
+      const storing: Promise<void>[] = [];
+      try {
+        await executor.run(store.header.baseline, jobs, (job, attempt) => {
+          const stored = this.#store(job.index, job.plan, attempt);
+          stored.catch(() => {}); // Awaited below, once the batch is over.
+          storing.push(stored);
+        });
+      } finally {
+        await Promise.all(storing);
+      }
+    }
+  }
+
+  #take(count: number): number[] {
+    const indexes: number[] = [];
+    while (indexes.length < count) {
+      const next = this.#pending.next();
+      if (next.done) break;
+      indexes.push(next.value);
+    }
+    return indexes;
+  }
+
+  /** Undefined if the run's variant fails with no fault in it. The run is then stored as the harness's failure. */
+  async #plan(index: number): Promise<Job<T> | undefined> {
+    const { experiment, store } = this.#parts;
+    const { baseline, baseSeed } = store.header;
+    const rng = rngFor(baseSeed + index);
+    if (!experiment.pickVariant) return { index, plan: experiment.plan(baseline, index, rng), timing: undefined };
+
+    const variant = experiment.pickVariant(baseline, rng);
+    try {
+      const { profile, timing } = await this.#profiles.of(variant);
+      return { index, plan: experiment.plan(baseline, index, rng, { variant, profile }), timing };
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      await this.#store(index, null, { kind: "failed", reason: error.message });
+      return undefined;
+    }
+  }
+
+  async #store(index: number, plan: T["plan"] | null, attempt: Attempt<T>): Promise<void> {
+    const { store, folder, scribe } = this.#parts;
+    this.#assertSameBinaries();
+    const { files, ...report } = await scribe.describe(plan, attempt);
+    folder.writeRunFiles(index, files);
+    store.addRun({ index, plan, ...report });
+
+    this.#counts[report.outcome] = (this.#counts[report.outcome] ?? 0) + 1;
+    this.#announce();
+    const detail = report.record.detail === undefined ? "" : ` ${JSON.stringify(report.record.detail)}`;
+    folder.log(`run ${index}: ${report.outcome}${detail}`);
+  }
+
+  #announce(): void {
+    const done = Object.values(this.#counts).reduce((sum, count) => sum + count, 0);
+    this.#parts.onProgress?.({ done, total: this.#parts.store.header.runs, counts: { ...this.#counts } });
+  }
+}

@@ -1,0 +1,70 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { UsageError } from "../host/errors.js";
+import { type Hooks, restore } from "./campaign.js";
+import type { Executor, ExecutorFactory } from "./executor.js";
+import type { Attempt, Experiment, Job, Shapes, StoredRun } from "./experiment.js";
+import { profileKey } from "./profiles.js";
+import { rngFor } from "./seeds.js";
+import type { Store } from "./store.js";
+
+export interface ReplayParts {
+  experiment: Experiment;
+  store: Store;
+  createExecutor: ExecutorFactory;
+  hooks: Hooks;
+}
+
+export function storedRun(store: Store, index: number): StoredRun {
+  const run = store.run(index);
+  if (run) return run;
+  const last = store.header.runs - 1;
+  throw new UsageError(
+    index <= last ? `run ${index} has not finished; upset resume will run it` : `there are only runs 0 to ${last}`,
+  );
+}
+
+/** The stored plan, not a new draw, so that a later upset replays what an earlier one ran. */
+function jobFor({ experiment, store }: ReplayParts, run: StoredRun): Job<Shapes> {
+  if (run.plan === null) throw new UsageError(`run ${run.index} never got a plan: ${run.record.detail}`);
+  const variant = experiment.pickVariant?.(store.header.baseline, rngFor(run.seed));
+  const timing = variant === undefined ? undefined : store.profile(profileKey(variant))?.timing;
+  return { index: run.index, plan: run.plan, timing };
+}
+
+/** A replay writes nothing to the campaign's folder, which may be read-only or in use. */
+async function withExecutor<R>(parts: ReplayParts, work: (executor: Executor) => Promise<R>): Promise<R> {
+  const { experiment, store, hooks } = parts;
+  await restore(experiment, store.header, hooks);
+  const temporary = mkdtempSync(join(tmpdir(), "upset-"));
+  try {
+    await using executor = parts.createExecutor({ ...store.header, experiment, scratch: join(temporary, "scratch") });
+    hooks.signal?.throwIfAborted();
+    hooks.signal?.addEventListener("abort", () => void executor[Symbol.asyncDispose](), { once: true });
+    return await work(executor);
+  } catch (error) {
+    hooks.signal?.throwIfAborted();
+    throw error;
+  } finally {
+    rmSync(temporary, { recursive: true, force: true });
+  }
+}
+
+export function replayRun(parts: ReplayParts, run: StoredRun): Promise<StoredRun> {
+  const job = jobFor(parts, run);
+  const { spec, baseline } = parts.store.header;
+  return withExecutor(parts, async (executor) => {
+    const attempt = await new Promise<Attempt<Shapes>>((resolve, reject) => {
+      executor.run(baseline, [job], (_job, reported) => resolve(reported)).catch(reject);
+    });
+    using scribe = parts.experiment.createScribe(spec, baseline);
+    const { outcome, record, facets } = await scribe.describe(job.plan, attempt);
+    return { ...run, outcome, record, facets };
+  });
+}
+
+export function debugRun(parts: ReplayParts, run: StoredRun): Promise<void> {
+  const job = jobFor(parts, run);
+  return withExecutor(parts, (executor) => executor.debug(parts.store.header.baseline, job));
+}

@@ -1,0 +1,209 @@
+import { existsSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
+import Database from "better-sqlite3";
+import { messageOf, UsageError } from "../host/errors.js";
+import type { Hashes } from "./binaries.js";
+import type { Finding, Profiled, Shapes, StoredRun } from "./experiment.js";
+import { STORE_FILE } from "./folder.js";
+
+const FORMAT_VERSION = 1;
+/** "upst" */
+const APPLICATION_ID = 0x75707374;
+
+const SCHEMA = `
+  PRAGMA application_id = ${APPLICATION_ID};
+  PRAGMA user_version = ${FORMAT_VERSION};
+  CREATE TABLE campaign (header TEXT NOT NULL, findings TEXT);
+  CREATE TABLE profiles (key TEXT PRIMARY KEY, gzipped_json BLOB NOT NULL);
+  CREATE TABLE runs (
+    run INTEGER PRIMARY KEY,
+    outcome TEXT NOT NULL,
+    plan TEXT NOT NULL,
+    record TEXT NOT NULL,
+    facets TEXT NOT NULL
+  );`;
+
+/** Everything about a campaign that is fixed before its first run. */
+export interface Header {
+  kind: string;
+  spec: unknown;
+  baseline: unknown;
+  baseSeed: number;
+  runs: number;
+  outcomes: readonly string[];
+  unrated: readonly string[];
+  binaries: Hashes;
+  repeatable: boolean;
+  timeoutSeconds?: number;
+  startedAt: string;
+}
+
+export interface SpreadRow {
+  facet: string;
+  value: string;
+  outcome: string;
+  count: number;
+}
+
+interface RunRow {
+  run: number;
+  outcome: string;
+  plan: string;
+  record: string;
+  facets: string;
+}
+
+function readHeader(db: Database.Database): Header {
+  if (db.pragma("application_id", { simple: true }) !== APPLICATION_ID) throw new Error("it is not upset's");
+  const version = Number(db.pragma("user_version", { simple: true }));
+  if (version > FORMAT_VERSION) {
+    throw new Error(`it has format ${version}, and this upset knows only up to ${FORMAT_VERSION}. Upgrade upset.`);
+  }
+  const damage = db.pragma("quick_check(1)", { simple: true });
+  if (damage !== "ok") throw new Error(`it is damaged: ${damage}`);
+  return JSON.parse(db.prepare("SELECT header FROM campaign").pluck().get() as string);
+}
+
+/** The record of a campaign, from which everything else is derived. */
+export class Store implements Disposable {
+  readonly header: Header;
+  readonly #db: Database.Database;
+  readonly #statements = new Map<string, Database.Statement>();
+
+  private constructor(db: Database.Database, header: Header) {
+    this.#db = db;
+    this.header = header;
+  }
+
+  /** The file appears whole or not at all. */
+  static create(dir: string, header: Header): Store {
+    const draft = join(dir, `${STORE_FILE}.new`);
+    for (const path of [draft, `${draft}-journal`]) rmSync(path, { force: true });
+    const db = new Database(draft);
+    try {
+      db.transaction(() => {
+        db.exec(SCHEMA);
+        db.prepare("INSERT INTO campaign (header) VALUES (?)").run(JSON.stringify(header));
+      })();
+    } finally {
+      db.close();
+    }
+    renameSync(draft, join(dir, STORE_FILE));
+    return Store.openToWrite(dir);
+  }
+
+  static openToRead(dir: string): Store {
+    const path = join(dir, STORE_FILE);
+    if (!existsSync(path)) throw new UsageError(`${dir} holds no campaign: there is no ${STORE_FILE} in it`);
+    let db: Database.Database | undefined;
+    try {
+      db = new Database(path, { readonly: true });
+      return new Store(db, readHeader(db));
+    } catch (error) {
+      db?.close();
+      throw new UsageError(`cannot read ${path}: ${messageOf(error)}`);
+    }
+  }
+
+  static headerOf(dir: string): Header {
+    using store = Store.openToRead(dir);
+    return store.header;
+  }
+
+  /** Reads it first, so that a store this version cannot use is left untouched. */
+  static openToWrite(dir: string): Store {
+    const header = Store.headerOf(dir);
+    const db = new Database(join(dir, STORE_FILE));
+    // A commit survives the death of the process without waiting for the disk. A power cut can cost the last few.
+    db.pragma("journal_mode = WAL");
+    db.pragma("synchronous = NORMAL");
+    db.pragma("cache_size = -2000");
+    return new Store(db, header);
+  }
+
+  addRun({ index, outcome, plan, record, facets }: Omit<StoredRun, "seed">): void {
+    const columns = [plan, record, facets].map((value) => JSON.stringify(value));
+    this.#statement("INSERT INTO runs VALUES (?, ?, ?, ?, ?)").run(index, outcome, ...columns);
+  }
+
+  hasRun(index: number): boolean {
+    return this.#statement("SELECT 1 FROM runs WHERE run = ?").get(index) !== undefined;
+  }
+
+  run(index: number): StoredRun | undefined {
+    const row = this.#statement("SELECT * FROM runs WHERE run = ?").get(index) as RunRow | undefined;
+    return row && this.#decode(row);
+  }
+
+  /** In index order, up to but not including `end`. */
+  *runs(end = this.header.runs): Generator<StoredRun> {
+    for (const row of this.#db.prepare("SELECT * FROM runs WHERE run < ? ORDER BY run").iterate(end)) {
+      yield this.#decode(row as RunRow);
+    }
+  }
+
+  /** The first index that has no run. */
+  prefixLength(): number {
+    if (!this.hasRun(0)) return 0;
+    const sql = "SELECT run + 1 FROM runs WHERE run + 1 NOT IN (SELECT run FROM runs) ORDER BY run LIMIT 1";
+    return this.#statement(sql).pluck().get() as number;
+  }
+
+  /** Every outcome is present, zeros too. */
+  counts(end = this.header.runs): Record<string, number> {
+    const sql = "SELECT outcome, count(*) FROM runs WHERE run < ? GROUP BY outcome";
+    const counted = this.#statement(sql).raw().all(end) as [string, number][];
+    return Object.fromEntries([...this.header.outcomes.map((outcome) => [outcome, 0]), ...counted]);
+  }
+
+  spread(end: number): SpreadRow[] {
+    const sql = `
+      SELECT facet.key AS facet, facet.value AS value, outcome, count(*) AS count
+      FROM runs, json_each(runs.facets) AS facet WHERE run < ? GROUP BY 1, 2, 3`;
+    return this.#statement(sql).all(end) as SpreadRow[];
+  }
+
+  profile<T extends Shapes>(key: string): Profiled<T> | undefined {
+    const stored = this.#statement("SELECT gzipped_json FROM profiles WHERE key = ?").pluck().get(key);
+    return stored === undefined ? undefined : JSON.parse(gunzipSync(stored as Buffer).toString());
+  }
+
+  /** The first for a key stands. */
+  addProfile<T extends Shapes>(key: string, profiled: Profiled<T>): void {
+    const gzipped = gzipSync(JSON.stringify(profiled), { level: 1 });
+    this.#statement("INSERT OR IGNORE INTO profiles VALUES (?, ?)").run(key, gzipped);
+  }
+
+  /** Undefined until the campaign is complete. */
+  findings(): Finding[] | undefined {
+    const stored = this.#statement("SELECT findings FROM campaign").pluck().get() as string | null;
+    return stored === null ? undefined : JSON.parse(stored);
+  }
+
+  setFindings(findings: readonly Finding[]): void {
+    this.#statement("UPDATE campaign SET findings = ?").run(JSON.stringify(findings));
+  }
+
+  #statement(sql: string): Database.Statement {
+    const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #decode({ run, outcome, plan, record, facets }: RunRow): StoredRun {
+    const parsed = { plan: JSON.parse(plan), record: JSON.parse(record), facets: JSON.parse(facets) };
+    return { index: run, seed: this.header.baseSeed + run, outcome, ...parsed };
+  }
+
+  [Symbol.dispose](): void {
+    try {
+      // Back to a single file, which opens in a read-only folder too.
+      if (!this.#db.readonly) this.#db.pragma("journal_mode = DELETE");
+    } catch {
+      // A reader or a full disk prevents it. The write-ahead log then stays, and nothing in it is lost.
+    } finally {
+      this.#db.close();
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import { wilsonInterval } from "../stats/wilson.js";
+import type { Finding } from "./experiment.js";
+import type { Store } from "./store.js";
+
+export interface Rate {
+  count: number;
+  /** The denominator. */
+  of: number;
+  /** The 95% Wilson interval. */
+  low: number;
+  high: number;
+}
+
+type Counts = Record<string, number>;
+
+/** The fields of summary.json that every kind of campaign has. */
+export interface Summary {
+  kind: string;
+  base_seed: number;
+  runs_planned: number;
+  runs_stored: number;
+  /** Fast runs finish first, so an unfinished campaign is counted only up to its first missing run. */
+  runs_counted: number;
+  /** Whether two fault-free runs agreed in everything that a replay depends on. */
+  repeatable: boolean;
+  outcome_counts: Counts;
+  rates: Record<string, Rate>;
+  /** Outcome counts by facet, then by that facet's value. */
+  spread: Record<string, Record<string, Counts>>;
+  findings: Finding[];
+}
+
+function spreadOf(store: Store, end: number): Summary["spread"] {
+  const zeros = store.counts(0);
+  const facets = new Map<string, Map<string, Counts>>();
+  for (const { facet, value, outcome, count } of store.spread(end)) {
+    const values = facets.get(facet) ?? new Map<string, Counts>();
+    facets.set(facet, values.set(value, { ...(values.get(value) ?? zeros), [outcome]: count }));
+  }
+  return Object.fromEntries([...facets].map(([facet, values]) => [facet, Object.fromEntries(values)]));
+}
+
+export function summaryOf(store: Store): Summary {
+  const { kind, baseSeed, runs, unrated, repeatable } = store.header;
+  const counted = store.prefixLength();
+  const counts = store.counts(counted);
+  const rated = Object.entries(counts).filter(([outcome]) => !unrated.includes(outcome));
+  const of = rated.reduce((sum, [, count]) => sum + count, 0);
+
+  return {
+    kind,
+    base_seed: baseSeed,
+    runs_planned: runs,
+    runs_stored: Object.values(store.counts()).reduce((sum, count) => sum + count, 0),
+    runs_counted: counted,
+    repeatable,
+    outcome_counts: counts,
+    rates: Object.fromEntries(rated.map(([outcome, count]) => [outcome, { count, of, ...wilsonInterval(count, of) }])),
+    spread: spreadOf(store, counted),
+    findings: store.findings() ?? [],
+  };
+}

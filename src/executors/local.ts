@@ -1,0 +1,139 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Executor } from "../campaign/executor.js";
+import type { Attempt, Job, Profiled, Shapes } from "../campaign/experiment.js";
+import { HostError, messageOf, UsageError } from "../host/errors.js";
+import { assertSandbox, SANDBOX_SCRATCH } from "../host/sandbox.js";
+import { RequestFailed, Worker, WorkerDied, type WorkerOptions } from "./worker.js";
+
+/** How many workers one request may outlive before the request is blamed. */
+const MOST_TRIES = 3;
+
+export interface LocalOptions extends WorkerOptions {
+  module: string;
+  width: number;
+  /** Used, and removed at the end, only without the sandbox. */
+  scratch: string;
+  timeoutMs: number | undefined;
+}
+
+interface Slot {
+  name: string;
+  worker?: Worker;
+}
+
+/** A pool of worker processes, each in a sandbox of its own, started when first needed and replaced when they die. */
+export class LocalExecutor implements Executor {
+  readonly width: number;
+  readonly #options: LocalOptions;
+  readonly #slots: Slot[];
+  readonly #idle: Slot[];
+  readonly #waiting: ((slot: Slot) => void)[] = [];
+  #closing: Promise<void> | undefined;
+
+  constructor(options: LocalOptions) {
+    if (options.sandbox) assertSandbox();
+    this.#options = options;
+    this.width = options.width;
+    // Names of one length keep a run's memory laid out alike on every worker.
+    this.#slots = Array.from({ length: options.width }, (_, number) => ({ name: String(number).padStart(3, "0") }));
+    this.#idle = [...this.#slots];
+  }
+
+  async profile(variant: unknown): Promise<Profiled<Shapes>> {
+    let profiled: unknown;
+    try {
+      await this.#withWorker((worker) =>
+        worker.request({ kind: "profile", variant }, (value) => {
+          profiled = value;
+        }),
+      );
+    } catch (error) {
+      throw isRunsFault(error) ? new UsageError(error.message) : error;
+    }
+    return profiled as Profiled<Shapes>;
+  }
+
+  async run(
+    baseline: unknown,
+    jobs: readonly Job<Shapes>[],
+    report: (job: Job<Shapes>, attempt: Attempt<Shapes>) => void,
+  ): Promise<void> {
+    const remaining = [...jobs];
+    const settleNext = (attempt: Attempt<Shapes>): void => report(remaining.shift() as Job<Shapes>, attempt);
+    while (remaining.length > 0) {
+      try {
+        await this.#withWorker(async (worker) => {
+          await sendBaseline(worker, baseline);
+          await worker.request({ kind: "run", jobs: [...remaining] }, (result) =>
+            settleNext({ kind: "finished", result }),
+          );
+        });
+      } catch (error) {
+        if (!isRunsFault(error)) throw error;
+        if (remaining.length > 0) settleNext({ kind: "failed", reason: error.message });
+      }
+    }
+  }
+
+  async debug(baseline: unknown, job: Job<Shapes>): Promise<void> {
+    try {
+      await this.#withWorker(async (worker) => {
+        await sendBaseline(worker, baseline);
+        await worker.request({ kind: "debug", job });
+      });
+    } catch (error) {
+      throw isRunsFault(error) ? new UsageError(error.message) : error;
+    }
+  }
+
+  async #withWorker(work: (worker: Worker) => Promise<void>): Promise<void> {
+    const slot = this.#idle.shift() ?? (await new Promise<Slot>((resolve) => this.#waiting.push(resolve)));
+    try {
+      for (let tries = 1; ; tries++) {
+        let isStarted = false;
+        try {
+          const worker = await this.#liveWorker(slot);
+          isStarted = true;
+          return await work(worker);
+        } catch (error) {
+          if (this.#closing) throw new HostError("the campaign was stopped");
+          if (error instanceof WorkerDied && tries < MOST_TRIES) continue;
+          throw isStarted ? error : new HostError(`cannot start a worker: ${messageOf(error)}`);
+        }
+      }
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next(slot);
+      else this.#idle.push(slot);
+    }
+  }
+
+  async #liveWorker(slot: Slot): Promise<Worker> {
+    if (this.#closing) throw new Error("the executor is closed");
+    if (slot.worker?.isAlive) return slot.worker;
+    const { module, sandbox, scratch, timeoutMs } = this.#options;
+    slot.worker = new Worker(this.#options);
+    const folder = sandbox ? join(SANDBOX_SCRATCH, "worker") : join(scratch, slot.name);
+    await slot.worker.request({ kind: "start", module, scratch: folder, isScratchShared: !sandbox, timeoutMs });
+    return slot.worker;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    this.#closing ??= Promise.all(this.#slots.map(({ worker }) => worker?.[Symbol.asyncDispose]())).then(() =>
+      // A target that is still dying can be writing there.
+      rmSync(this.#options.scratch, { recursive: true, force: true, maxRetries: 5 }),
+    );
+    return this.#closing;
+  }
+}
+
+function isRunsFault(error: unknown): error is Error {
+  return error instanceof RequestFailed || error instanceof WorkerDied;
+}
+
+async function sendBaseline(worker: Worker, baseline: unknown): Promise<void> {
+  if (worker.hasBaseline) return;
+  await worker.request({ kind: "baseline", baseline });
+  worker.hasBaseline = true;
+}

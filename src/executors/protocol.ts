@@ -1,0 +1,15 @@
+import type { Job, Shapes } from "../campaign/experiment.js";
+
+export type Request =
+  | { kind: "start"; module: string; scratch: string; isScratchShared: boolean; timeoutMs: number | undefined }
+  | { kind: "baseline"; baseline: unknown }
+  | { kind: "profile"; variant: unknown }
+  | { kind: "run"; jobs: readonly Job<Shapes>[] }
+  | { kind: "debug"; job: Job<Shapes> };
+
+/** A request gets any number of values, then `done` or `failed`. */
+export type Reply =
+  | { kind: "value"; value: unknown }
+  | { kind: "done" }
+  /** `blame` is the host's when no run could succeed until someone mends the machine. */
+  | { kind: "failed"; blame: "run" | "host"; message: string };

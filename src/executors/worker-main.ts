@@ -1,0 +1,64 @@
+// The program of a worker process. It answers one request at a time.
+import { mkdirSync, rmSync, statfsSync } from "node:fs";
+import type { Experiment, Runner, Shapes } from "../campaign/experiment.js";
+import { codeOf, HostError, messageOf } from "../host/errors.js";
+import { dieWithParent } from "../host/libc.js";
+import type { Reply, Request } from "./protocol.js";
+
+const LEAST_FREE_BYTES = 1024 ** 2;
+
+let runner: Runner<Shapes>;
+let baseline: unknown;
+
+/** Awaited, because the next run blocks the event loop, and a half-sent reply would wait for it. */
+function reply(message: Reply): Promise<void> {
+  return new Promise((resolve) => process.send?.(message, () => resolve()));
+}
+
+async function start(request: Extract<Request, { kind: "start" }>): Promise<void> {
+  const { scratch, isScratchShared, timeoutMs } = request;
+  rmSync(scratch, { recursive: true, force: true });
+  mkdirSync(scratch, { recursive: true });
+
+  const assertRoom = (): void => {
+    if (!isScratchShared) return;
+    const { bavail, bsize } = statfsSync(scratch);
+    if (bavail * bsize < LEAST_FREE_BYTES) throw new HostError(`the disk that holds ${scratch} is full`);
+  };
+  const { experiment }: { experiment: Experiment } = await import(request.module);
+  runner = experiment.createRunner({ scratch, timeoutMs, assertRoom });
+}
+
+async function serve(request: Request): Promise<void> {
+  switch (request.kind) {
+    case "start":
+      return start(request);
+    case "baseline":
+      baseline = request.baseline;
+      return;
+    case "profile":
+      return reply({ kind: "value", value: await runner.profile(request.variant) });
+    case "run":
+      for await (const value of runner.run(baseline, request.jobs)) await reply({ kind: "value", value });
+      return;
+    case "debug":
+      return runner.debug(baseline, request.job);
+  }
+}
+
+async function answer(request: Request): Promise<void> {
+  try {
+    await serve(request);
+    await reply({ kind: "done" });
+  } catch (error) {
+    const isHosts = error instanceof HostError || codeOf(error) === "ENOSPC" || codeOf(error) === "EDQUOT";
+    await reply({ kind: "failed", blame: isHosts ? "host" : "run", message: messageOf(error) });
+  }
+}
+
+// A worker blocked in a wait would not notice that its channel has closed.
+dieWithParent();
+// Ctrl-C reaches a worker only when it shares the terminal with a debugger, and is then meant for that.
+process.on("SIGINT", () => {});
+process.on("message", (request: Request) => void answer(request));
+process.on("disconnect", () => process.exit());

@@ -1,0 +1,87 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { HostError } from "../host/errors.js";
+import { sandboxed } from "../host/sandbox.js";
+import type { Reply, Request } from "./protocol.js";
+
+const WORKER_MAIN = fileURLToPath(new URL("./worker-main.js", import.meta.url));
+/** A worker makes little garbage, and V8 would otherwise let tens of megabytes of it gather. */
+const NODE_FLAGS = ["--max-semi-space-size=2"];
+const KEPT_STDERR = 2000;
+
+export class WorkerDied extends Error {}
+
+/** The request failed, and the worker is fit for another. */
+export class RequestFailed extends Error {}
+
+export interface WorkerOptions {
+  sandbox: boolean;
+  /** Gives the worker this process's terminal. */
+  interactive: boolean;
+}
+
+function launch({ sandbox, interactive }: WorkerOptions): ChildProcess {
+  const node = [process.execPath, ...NODE_FLAGS, WORKER_MAIN];
+  const command = sandbox ? sandboxed(node) : node;
+  // At a debugger's prompt, Ctrl-C must not end the sandbox.
+  const [program = "", ...args] = interactive ? ["sh", "-c", 'trap "" INT; exec "$@"', "sh", ...command] : command;
+  return spawn(program, args, {
+    stdio: interactive ? ["inherit", "inherit", "inherit", "ipc"] : ["ignore", "ignore", "pipe", "ipc"],
+    serialization: "advanced",
+    // In a session of its own, a worker is out of reach of Ctrl-C, and has no terminal for a target to write to.
+    detached: !interactive,
+  });
+}
+
+/** The coordinator's end of one worker process. */
+export class Worker implements AsyncDisposable {
+  /** Whether it has been sent the baseline. */
+  hasBaseline = false;
+  readonly #child: ChildProcess;
+  readonly #closed: Promise<void>;
+  #death: WorkerDied | undefined;
+  #stderr = "";
+  #pending: { onReply(reply: Reply): void; reject(error: Error): void } | undefined;
+
+  constructor(options: WorkerOptions) {
+    this.#child = launch(options);
+    this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR);
+    });
+    this.#child.on("message", (reply: Reply) => this.#pending?.onReply(reply));
+    // A failure to start or to send is followed by `close`.
+    this.#child.on("error", (error) => {
+      this.#stderr ||= error.message;
+    });
+    this.#closed = new Promise((resolve) => {
+      this.#child.on("close", (code, signal) => {
+        this.#death = new WorkerDied(`a worker died (${signal ?? `status ${code}`}) ${this.#stderr}`.trim());
+        this.#pending?.reject(this.#death);
+        resolve();
+      });
+    });
+  }
+
+  get isAlive(): boolean {
+    return this.#death === undefined;
+  }
+
+  request(request: Request, onValue?: (value: unknown) => void): Promise<void> {
+    if (this.#death) return Promise.reject(this.#death);
+    return new Promise((resolve, reject) => {
+      const onReply = (reply: Reply): void => {
+        if (reply.kind === "value") onValue?.(reply.value);
+        else if (reply.kind === "done") resolve();
+        else reject(reply.blame === "host" ? new HostError(reply.message) : new RequestFailed(reply.message));
+      };
+      this.#pending = { onReply, reject };
+      this.#child.send(request);
+    });
+  }
+
+  /** Its targets die with it: the kernel sees to that. */
+  [Symbol.asyncDispose](): Promise<void> {
+    this.#child.kill("SIGKILL");
+    return this.#closed;
+  }
+}

@@ -1,0 +1,41 @@
+import { spawnSync } from "node:child_process";
+import { UsageError } from "./errors.js";
+import { installLine, program, type Requirement } from "./requirements.js";
+
+export const BUBBLEWRAP: Requirement = program("bwrap", "bubblewrap", "the sandbox");
+
+/** The one writable place. It is in memory, and under /dev because only there can a mount point be made. */
+export const SANDBOX_SCRATCH = "/dev/scratch";
+const SCRATCH_BYTES = 2 * 1024 ** 3;
+
+/**
+ * Wraps a command so that it sees a read-only host, no network and no other process, and holds no capability.
+ * Everything in the sandbox dies with the command, and the command dies with its parent.
+ */
+export function sandboxed(command: readonly string[]): string[] {
+  return [
+    ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
+    ["--ro-bind", "/", "/"],
+    ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"],
+    ["--dev", "/dev", "--ro-bind-try", "/dev/shm", "/dev/shm"],
+    ["--size", String(SCRATCH_BYTES), "--tmpfs", SANDBOX_SCRATCH, "--remount-ro", "/dev"],
+    ["--chdir", "/", "--", ...command],
+  ].flat();
+}
+
+/** Why the sandbox cannot be had on this machine, if it cannot. */
+export function sandboxProblem(): string | undefined {
+  if (!BUBBLEWRAP.isMet()) return `bwrap is not installed (${installLine([BUBBLEWRAP])})`;
+  const [bwrap = "", ...args] = sandboxed(["/bin/true"]);
+  const trial = spawnSync(bwrap, args, { encoding: "utf8" });
+  return trial.status === 0 ? undefined : (trial.error?.message ?? trial.stderr.trim());
+}
+
+export function assertSandbox(): void {
+  const problem = sandboxProblem();
+  if (problem === undefined) return;
+  throw new UsageError(
+    `cannot start the sandbox: ${problem}\n` +
+      "A corrupted program can write wherever you can. To accept that risk, pass --no-sandbox.",
+  );
+}
