@@ -1,0 +1,48 @@
+import { existsSync } from "node:fs";
+import type { Experiment } from "../../campaign/experiment.js";
+import { pick } from "../../campaign/seeds.js";
+import type { Requirement } from "../../host/requirements.js";
+import { silentCorruptions } from "./findings.js";
+import { OUTCOMES } from "./judge.js";
+import { preflight } from "./preflight.js";
+import { ProcessRunner } from "./runner.js";
+import { ProcessScribe } from "./scribe.js";
+import { pickSite } from "./site.js";
+import type { ProcessShapes, ProcessSuite } from "./suite.js";
+import { CXXFILT } from "./symbols/demangle.js";
+import { ADDR2LINE } from "./symbols/symbolizer.js";
+import { LIBUNWIND } from "./tracer/unwind.js";
+
+const TRACER_REQUIREMENTS: readonly Requirement[] = [ADDR2LINE, CXXFILT, LIBUNWIND];
+
+/** The experiment that flips one bit in each run of the program that a suite describes. */
+export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<ProcessShapes<Spec>> {
+  return {
+    kind: suite.kind,
+    module: suite.module,
+    outcomes: OUTCOMES,
+    unrated: ["NO_INJECTION", "ERROR"],
+    batchSize: 1,
+
+    requirements: (spec) => [...TRACER_REQUIREMENTS, ...suite.requirements(spec)],
+    workersPerCore: suite.workersPerCore,
+    seedRange: suite.seedRange,
+    prepare: async (spec, context) => preflight(await suite.baseline(spec, context.log), context),
+    restore: async (spec, baseline, log) => {
+      if (!existsSync(baseline.variants[0]?.argv[0] ?? "")) await suite.baseline(spec, log);
+    },
+
+    pickVariant: (baseline, rng) => pick(rng, baseline.variants),
+    plan: (_baseline, _index, rng, picked) => {
+      if (!picked) throw new TypeError("a plan needs its variant's profile");
+      const { variant, profile } = picked;
+      const milestones = variant.milestone === undefined ? undefined : profile.milestones;
+      return { variant: variant.number, site: pickSite(profile, rng) ?? null, milestones };
+    },
+
+    createRunner: (context) => new ProcessRunner(suite, context),
+    createScribe: (spec, baseline) => new ProcessScribe(suite, spec, baseline),
+    finish: silentCorruptions,
+    summarize: suite.summarize,
+  };
+}

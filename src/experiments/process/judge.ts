@@ -1,0 +1,50 @@
+import type { Injection, RunEnd } from "./inject.js";
+
+export const OUTCOMES = ["SDC", "CORRUPTION", "CRASH", "HANG", "NO_EFFECT", "NO_INJECTION", "ERROR"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** What a suite's oracle makes of the files and output that a run left. */
+export type Evidence =
+  | { kind: "none" }
+  | { kind: "silent" | "detected"; summary: string; finding?: Record<string, unknown> }
+  | { kind: "unreadable"; summary: string };
+
+export interface Verdict {
+  outcome: Outcome;
+  /** Why, in a line. Absent where there is nothing to add. */
+  detail?: string;
+  /** Whether a rerun without the fault was clean, where one was made. */
+  confirmed?: boolean;
+}
+
+function judgeEnd(end: RunEnd): Verdict {
+  switch (end.kind) {
+    case "stopped":
+      return { outcome: "NO_EFFECT" };
+    case "exited":
+      return end.code === 0 ? { outcome: "NO_EFFECT" } : { outcome: "CRASH", detail: `exited with status ${end.code}` };
+    case "timeout":
+      return { outcome: "HANG", detail: end.reason };
+    case "signal":
+      // upset kills only after a run has ended, so this came from outside, as from the out-of-memory killer.
+      if (end.signal === "SIGKILL") return { outcome: "ERROR", detail: "something other than upset killed the run" };
+      return { outcome: "CRASH", detail: end.signal };
+  }
+}
+
+/** What the program did, whatever the cause. A recorded finding outranks the crash or hang that follows it. */
+export function judgeBehaviour(end: RunEnd, evidence: Evidence): Verdict {
+  if (evidence.kind === "none") return judgeEnd(end);
+  const outcome = ({ silent: "SDC", detected: "CORRUPTION", unreadable: "ERROR" } as const)[evidence.kind];
+  return { outcome, detail: evidence.summary };
+}
+
+/** Only what follows a flip is an outcome of the target. */
+export function judge(injection: Injection, end: RunEnd, evidence: Evidence): Verdict {
+  const behaviour = judgeBehaviour(end, evidence);
+  if (injection.kind === "injected") return behaviour;
+  if (behaviour.outcome !== "NO_EFFECT") {
+    return { outcome: "ERROR", detail: `the run failed with no fault in it: ${behaviour.detail}` };
+  }
+  return { outcome: "NO_INJECTION", detail: injection.kind === "missed" ? injection.miss : "flip_disabled" };
+}

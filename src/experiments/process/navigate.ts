@@ -1,0 +1,62 @@
+import type { Site } from "./site.js";
+import type { ModuleMap } from "./symbols/modules.js";
+import type { Thread } from "./tracer/thread.js";
+import type { Tracee } from "./tracer/tracee.js";
+
+/** Why a run never got to its site: it went another way than its profile, or ended early. */
+export type Miss = "op_not_reached" | "target_fn_not_reached" | "no_critical_instruction";
+
+export type Arrival =
+  { kind: "arrived"; thread: Thread; callSp: number } | { kind: "missed"; miss: Miss; entryHits: number };
+
+/** Runs until the process has hit any of the addresses `hits` times, counted over all its threads. */
+export function runToHit(
+  tracee: Tracee,
+  stopped: Thread,
+  addresses: readonly number[],
+  hits: number,
+): { thread: Thread | undefined; seen: number } {
+  stopped.ownBreakpoints = undefined;
+  tracee.breakAt(addresses);
+  let thread: Thread | undefined = stopped;
+  let seen = 0;
+  while (thread && seen < hits) {
+    tracee.resume(thread);
+    thread = tracee.nextBreakpoint();
+    if (thread) seen++;
+  }
+  tracee.breakAt([]);
+  return { thread, seen };
+}
+
+/** From the first instruction of a function, runs to a hit within that call. False if the call ends first. */
+function runWithinCall(tracee: Tracee, thread: Thread, address: number, hits: number): boolean {
+  const start = thread.registers();
+  thread.ownBreakpoints = [address, tracee.memory.readAddress(start.sp)];
+  let seen = start.pc === address ? 1 : 0;
+  while (seen < hits) {
+    tracee.resume(thread);
+    if (!tracee.nextBreakpoint()) return false;
+    const { pc, sp } = thread.registers();
+    if (sp > start.sp) return false;
+    if (pc === address) seen++;
+  }
+  return true;
+}
+
+/** Brings a process from its entry point to just before the site's instruction, with hardware breakpoints alone. */
+export function navigate(tracee: Tracee, first: Thread, modules: ModuleMap, site: Site): Arrival {
+  const { thread, seen } = runToHit(tracee, first, [modules.addressOf(site.op.place)], site.op.hit);
+  const missed = (miss: Miss): Arrival => ({ kind: "missed", miss, entryHits: seen });
+  if (!thread) return missed("op_not_reached");
+
+  if (!runWithinCall(tracee, thread, modules.addressOf(site.call.place), site.call.hit)) {
+    return missed("target_fn_not_reached");
+  }
+  const callSp = thread.registers().sp;
+  if (!runWithinCall(tracee, thread, modules.addressOf(site.instruction.place), site.instruction.hit)) {
+    return missed("no_critical_instruction");
+  }
+  thread.ownBreakpoints = undefined;
+  return { kind: "arrived", thread, callSp };
+}

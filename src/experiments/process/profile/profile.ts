@@ -1,0 +1,55 @@
+import type { Operand } from "../fault.js";
+import type { Place } from "../symbols/modules.js";
+
+/** Which instructions can take a fault. It is all that the tracer knows of a program. */
+export interface Scope {
+  /** Called once for each op. */
+  entry: string;
+  /** A call counts only on the thread of an op, while the op lasts. */
+  targets: string[];
+  /** Regular expressions. A callee counts if its name matches one, or its module's file name matches the other. */
+  callees: { functions: string; modules: string };
+}
+
+/** The `hit`-th time that execution reaches a place, counting from 1. */
+export interface Waypoint {
+  place: Place;
+  hit: number;
+}
+
+export interface CriticalInstruction {
+  place: Place;
+  function: string;
+  text: string;
+  operand: Operand;
+  /** Whether the flip comes before the instruction uses the operand, or after it has produced it. */
+  when: "before" | "after";
+}
+
+export interface Call {
+  /** Counted from the start of the op. */
+  hit: number;
+  /** An index into `paths`. */
+  path: number;
+}
+
+/** Every call of one target function that executes a critical instruction. */
+export interface TargetProfile {
+  name: string;
+  place: Place;
+  instructions: CriticalInstruction[];
+  /** Indexes into `instructions`, in the order of execution. Calls that run alike share a path. */
+  paths: number[][];
+  /** By op. */
+  calls: Call[][];
+}
+
+/** What one fault-free run did. */
+export interface Profile {
+  modules: { path: string; base: number }[];
+  /** Hits are counted from the start of the program, over all threads. */
+  ops: Waypoint[];
+  targets: TargetProfile[];
+  /** The addresses of the function by which progress is counted, if the request named one. */
+  milestones: Place[];
+}

@@ -1,0 +1,111 @@
+import { basename } from "node:path";
+import type { Job, Profiled, Runner, RunnerContext } from "../../campaign/experiment.js";
+import { UsageError } from "../../host/errors.js";
+import { assertMet } from "../../host/requirements.js";
+import { Injector, type RunEnd } from "./inject.js";
+import { type Evidence, judge, judgeBehaviour, type Verdict } from "./judge.js";
+import type { Profile } from "./profile/profile.js";
+import { RunFolder } from "./run-folder.js";
+import type { ProcessBaseline, ProcessResult, ProcessShapes, ProcessSuite, Variant } from "./suite.js";
+import { profileLimits, runLimits } from "./time-limits.js";
+import { GDB, handToGdb } from "./tracer/gdb.js";
+import { Tracee } from "./tracer/tracee.js";
+import type { TimeLimits } from "./tracer/watchdog.js";
+
+const SHOWN_OUTPUT_LINES = 10;
+
+/** Makes the runs of one worker. */
+export class ProcessRunner<Spec> implements Runner<ProcessShapes<Spec>> {
+  readonly #suite: ProcessSuite<Spec>;
+  readonly #context: RunnerContext;
+
+  constructor(suite: ProcessSuite<Spec>, context: RunnerContext) {
+    this.#suite = suite;
+    this.#context = context;
+  }
+
+  async profile(variant: Variant): Promise<Profiled<ProcessShapes<Spec>>> {
+    // The decoder is slow to load, and a worker that only injects has no use for it.
+    const { profilePass } = await import("./profile/profiler.js");
+    const targets: Profile["targets"] = [];
+    for (;;) {
+      using folder = new RunFolder(this.#context.scratch, variant);
+      const { pass, end, wallMs } = withTracee(folder, profileLimits(this.#context.timeoutMs), (tracee) => ({
+        pass: profilePass(tracee, variant.scope, variant.milestone, targets.length),
+        end: new Injector(tracee).finish(),
+        wallMs: tracee.wallMs,
+      }));
+      const verdict = judgeBehaviour(end, this.#examine(folder, end));
+      if (!pass || end.kind !== "exited" || verdict.outcome !== "NO_EFFECT") {
+        throw this.#faultFreeFailure(variant, verdict, folder.outputTail());
+      }
+      targets.push(...pass.profile.targets);
+      if (pass.isLast) return { profile: { ...pass.profile, targets }, timing: { cpuMs: end.cpuMs, wallMs } };
+    }
+  }
+
+  *run(baseline: ProcessBaseline, jobs: readonly Job<ProcessShapes<Spec>>[]): Generator<ProcessResult> {
+    for (const job of jobs) {
+      const result = this.#runOnce(baseline, job, baseline.flip);
+      const isSuspect = result.injection.kind === "injected" && result.verdict.outcome !== "NO_EFFECT";
+      yield baseline.confirm && isSuspect ? this.#confirmed(baseline, job, result) : result;
+    }
+  }
+
+  debug(baseline: ProcessBaseline, { plan }: Job<ProcessShapes<Spec>>): void {
+    assertMet([GDB]);
+    using folder = new RunFolder(this.#context.scratch, baseline.variants[plan.variant] as Variant);
+    using tracee = new Tracee(folder.command, profileLimits(this.#context.timeoutMs));
+    const injector = new Injector(tracee);
+    if (plan.site) injector.inject(plan.site, baseline.flip);
+    if (!injector.thread) throw new UsageError("the run does not reach its site, so there is no flip to stop after");
+    handToGdb(tracee, injector.thread);
+  }
+
+  #runOnce(baseline: ProcessBaseline, { plan, timing }: Job<ProcessShapes<Spec>>, flip: boolean): ProcessResult {
+    const { site, milestones } = plan;
+    if (!site) {
+      const injection = { kind: "missed", miss: "op_not_reached", entryHits: 0 } as const;
+      return { verdict: { outcome: "NO_INJECTION", detail: injection.miss }, injection, files: [] };
+    }
+
+    using folder = new RunFolder(this.#context.scratch, baseline.variants[plan.variant] as Variant);
+    const { stopAfter } = baseline;
+    const stop = milestones && stopAfter !== undefined ? { milestones, after: stopAfter } : undefined;
+    const { injection, end } = withTracee(folder, runLimits(timing, this.#context.timeoutMs), (tracee) => {
+      const injector = new Injector(tracee);
+      return { injection: injector.inject(site, flip), end: injector.finish(stop) };
+    });
+
+    const evidence = this.#examine(folder, end);
+    const verdict = judge(injection, end, evidence);
+    const isDull = verdict.outcome === "NO_EFFECT" || verdict.outcome === "NO_INJECTION";
+    const finding = "finding" in evidence ? evidence.finding : undefined;
+    return { verdict, injection, end, finding, files: isDull ? [] : folder.collect(verdict.outcome === "SDC") };
+  }
+
+  /** The same run without the fault has to be clean, or the fault may not be to blame. */
+  #confirmed(baseline: ProcessBaseline, job: Job<ProcessShapes<Spec>>, result: ProcessResult): ProcessResult {
+    const control = this.#runOnce(baseline, job, false).verdict;
+    if (control.outcome === "NO_INJECTION") return { ...result, verdict: { ...result.verdict, confirmed: true } };
+    const detail = `${result.verdict.outcome} is not blamed on the flip, as on a rerun ${control.detail}`;
+    return { ...result, verdict: { outcome: "ERROR", detail, confirmed: false } };
+  }
+
+  #examine(folder: RunFolder, end: RunEnd): Evidence {
+    this.#context.assertRoom();
+    return this.#suite.oracle({ folder: folder.path, output: folder.outputTail(), end });
+  }
+
+  #faultFreeFailure(variant: Variant, verdict: Verdict, output: string): UsageError {
+    const tail = output.trimEnd().split("\n").slice(-SHOWN_OUTPUT_LINES).join("\n  ");
+    const account = this.#suite.explainFailure(output) ?? `${verdict.detail}. Its output ends:\n  ${tail}`;
+    return new UsageError(`a fault-free run of ${basename(variant.argv[0] ?? "")} failed: ${account}`);
+  }
+}
+
+/** The process is gone by the time this returns, so its files are final. */
+function withTracee<R>(folder: RunFolder, limits: TimeLimits, work: (tracee: Tracee) => R): R {
+  using tracee = new Tracee(folder.command, limits);
+  return work(tracee);
+}

@@ -1,0 +1,114 @@
+import type { Attempt, RunReport, Scribe } from "../../campaign/experiment.js";
+import type { Injection, RunEnd } from "./inject.js";
+import type { Fault, Location, ProcessRecord } from "./record.js";
+import type { Site } from "./site.js";
+import type { ProcessBaseline, ProcessPlan, ProcessResult, ProcessShapes, ProcessSuite } from "./suite.js";
+import type { Place } from "./symbols/modules.js";
+import { Symbolizer } from "./symbols/symbolizer.js";
+
+const UNKNOWN_FUNCTION = "?";
+
+function injectionResult(injection: Injection): ProcessRecord["injection_result"] {
+  if (injection.kind === "missed") return injection.miss;
+  return injection.kind === "injected" ? "injected" : "flip_disabled";
+}
+
+/** Turns a worker's addresses into functions and source lines. */
+export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
+  readonly #symbolizer = new Symbolizer();
+  readonly #suite: ProcessSuite<Spec>;
+  readonly #spec: Spec;
+  readonly #baseline: ProcessBaseline;
+
+  constructor(suite: ProcessSuite<Spec>, spec: Spec, baseline: ProcessBaseline) {
+    this.#suite = suite;
+    this.#spec = spec;
+    this.#baseline = baseline;
+  }
+
+  async describe(plan: ProcessPlan | null, attempt: Attempt<ProcessShapes<Spec>>): Promise<RunReport> {
+    const variant = plan ? this.#baseline.variants[plan.variant] : undefined;
+    const site = plan?.site ?? undefined;
+    const result = attempt.kind === "finished" ? attempt.result : undefined;
+    const record: ProcessRecord = {
+      detail: attempt.kind === "failed" ? attempt.reason : attempt.result.verdict.detail,
+      injection_result: "error",
+      variant: variant?.number ?? null,
+      op_index: site?.op.index ?? null,
+      entry_fn: variant?.scope.entry ?? null,
+      target_fn: site?.call.target ?? null,
+      ops_seen: 0,
+      critical_instruction_index: site?.instruction.index ?? null,
+      faults: [],
+      ...(result && (await this.#whatHappened(site, result))),
+    };
+
+    const siteFacets = site && {
+      "target function": site.call.target,
+      "corruption type": site.instruction.operand.type,
+    };
+    return {
+      outcome: result?.verdict.outcome ?? "ERROR",
+      record,
+      facets: { ...siteFacets, ...variant?.facets },
+      files: [...(result?.files ?? []), ...this.#suite.runFiles(this.#spec, record)],
+    };
+  }
+
+  async #whatHappened(site: Site | undefined, result: ProcessResult): Promise<Partial<ProcessRecord>> {
+    const { injection, end, finding, verdict } = result;
+    const isOpMissed = injection.kind === "missed" && injection.miss === "op_not_reached";
+    return {
+      injection_result: injectionResult(injection),
+      ops_seen: isOpMissed ? injection.entryHits : (site?.op.index ?? 0),
+      faults: site && injection.kind === "injected" ? [await this.#fault(site, injection)] : [],
+      finding,
+      confirmed: verdict.confirmed,
+      ...(end && (await this.#ending(end))),
+    };
+  }
+
+  async #fault(site: Site, injection: Extract<Injection, { kind: "injected" }>): Promise<Fault> {
+    const { operand, text } = site.instruction;
+    const location = await this.#locate(injection.chain, site.instruction.function);
+    // A target that ends in a tail call has left the stack.
+    if (!location.call_chain.some((frame) => frame.startsWith(`${site.call.target.replace(/\(.*/, "")} @ `))) {
+      location.call_chain.push(...(await this.#locate([site.call.place])).call_chain.slice(-1));
+    }
+    return {
+      ...location,
+      function: site.instruction.function,
+      instruction: text,
+      register: operand.name,
+      corruption_type: operand.type,
+      bit: site.bit,
+      width: operand.type === "flag_flip" ? 32 : operand.bits,
+      before: injection.before,
+      after: injection.after,
+    };
+  }
+
+  async #ending(end: RunEnd): Promise<Partial<ProcessRecord>> {
+    if (end.kind === "exited") return { exit_code: end.code };
+    if (end.kind === "stopped") return { stopped_early: true };
+    if (end.kind === "timeout") return {};
+    return { crash: { signal: end.signal, ...(end.chain.length > 0 && (await this.#locate(end.chain))) } };
+  }
+
+  /** `fallback` names the innermost function where no symbol does. */
+  async #locate(chain: readonly Place[], fallback = UNKNOWN_FUNCTION): Promise<Location> {
+    const [innermost = [], ...callers] = await Promise.all(chain.map((place) => this.#symbolizer.frames(place)));
+    return {
+      function: innermost.at(-1)?.function ?? fallback,
+      source: innermost[0]?.source ?? "",
+      call_chain: [
+        ...innermost.map((frame) => `${frame.function ?? fallback} @ ${frame.source}`),
+        ...callers.flat().map((frame) => `${frame.function ?? UNKNOWN_FUNCTION} @ ${frame.source}`),
+      ],
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.#symbolizer[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,42 @@
+import { pick, type Rng } from "../../campaign/seeds.js";
+import { flippableBits } from "./fault.js";
+import type { CriticalInstruction, Profile, Waypoint } from "./profile/profile.js";
+
+/** One execution of one instruction, and the way there: each waypoint's hits are counted from the one before. */
+export interface Site {
+  /** `index` counts from 1. */
+  op: Waypoint & { index: number };
+  call: Waypoint & { target: string };
+  /** `index` counts from 0, among the `of` critical instructions that the call executes. */
+  instruction: CriticalInstruction & { hit: number; index: number; of: number };
+  bit: number;
+}
+
+/**
+ * Draws an op, a target function called within it, one of those calls, one of its critical instructions and a bit,
+ * each uniformly. Undefined if the run has no such instruction.
+ */
+export function pickSite(profile: Profile, rng: Rng): Site | undefined {
+  const targetsIn = (op: number): Profile["targets"] => profile.targets.filter(({ calls }) => calls[op]?.length);
+  const ops = [...profile.ops.entries()].filter(([index]) => targetsIn(index).length > 0);
+  if (ops.length === 0) return undefined;
+  const [opIndex, op] = pick(rng, ops);
+
+  const name = pick(rng, [...new Set(targetsIn(opIndex).map((target) => target.name))]);
+  const calls = targetsIn(opIndex)
+    .filter((target) => target.name === name)
+    .flatMap((target) => (target.calls[opIndex] ?? []).map((call) => ({ target, call })));
+  const { target, call } = pick(rng, calls);
+
+  const path = target.paths[call.path] ?? [];
+  const [index, number] = pick(rng, [...path.entries()]);
+  const hit = path.slice(0, index + 1).filter((other) => other === number).length;
+  const instruction = target.instructions[number] as CriticalInstruction;
+
+  return {
+    op: { ...op, index: opIndex + 1 },
+    call: { place: target.place, hit: call.hit, target: name },
+    instruction: { ...instruction, hit, index, of: path.length },
+    bit: pick(rng, flippableBits(instruction.operand)),
+  };
+}

@@ -1,0 +1,82 @@
+import type { RunFile, SummaryExtras } from "../../campaign/experiment.js";
+import type { SeedRange } from "../../campaign/seeds.js";
+import type { Requirement } from "../../host/requirements.js";
+import type { Injection, RunEnd } from "./inject.js";
+import type { Evidence, Verdict } from "./judge.js";
+import type { Profile, Scope } from "./profile/profile.js";
+import type { ProcessRecord } from "./record.js";
+import type { Site } from "./site.js";
+import type { Place } from "./symbols/modules.js";
+
+/** One way to run the program. Paths in it are relative to the run's own folder. */
+export interface Variant {
+  number: number;
+  argv: string[];
+  env: Record<string, string>;
+  /** Made before each run. */
+  folders: string[];
+  scope: Scope;
+  /** A function that the program calls once as it starts each unit of work, for `stopAfter`. */
+  milestone?: string;
+  /** Its settings that outcomes are to be spread by. */
+  facets: Record<string, string>;
+}
+
+export interface ProcessBaseline {
+  variants: Variant[];
+  /** False for a control campaign, which goes to every site and changes nothing. */
+  flip: boolean;
+  /** Whether a run that goes wrong is repeated without its fault, to make sure that the fault is the cause. */
+  confirm: boolean;
+  /** Ends a run this many milestones after its fault. */
+  stopAfter?: number;
+}
+
+export interface ProcessPlan {
+  variant: number;
+  /** Null where the variant never calls a target. */
+  site: Site | null;
+  milestones?: Place[];
+}
+
+export interface ProcessResult {
+  verdict: Verdict;
+  injection: Injection;
+  end?: RunEnd;
+  finding?: Record<string, unknown>;
+  files: RunFile[];
+}
+
+export interface ProcessShapes<Spec> {
+  spec: Spec;
+  baseline: ProcessBaseline;
+  variant: Variant;
+  profile: Profile;
+  plan: ProcessPlan;
+  result: ProcessResult;
+}
+
+/** What a run left behind. */
+export interface Remains {
+  folder: string;
+  /** The end of its stdout and stderr. */
+  output: string;
+  end: RunEnd;
+}
+
+/** Knowledge of one program: how to run it, and how to tell that it went wrong. */
+export interface ProcessSuite<Spec> {
+  kind: string;
+  module: string;
+  requirements(spec: Spec): Requirement[];
+  workersPerCore(spec: Spec): number;
+  seedRange(spec: Spec): SeedRange | undefined;
+  /** Finds or builds the program. */
+  baseline(spec: Spec, log: (message: string) => void): Promise<ProcessBaseline>;
+  oracle(remains: Remains): Evidence;
+  /** A better account of a failed fault-free run than the end of its output, if the suite has one. */
+  explainFailure(output: string): string | undefined;
+  /** Files to write for every run. */
+  runFiles(spec: Spec, record: ProcessRecord): RunFile[];
+  summarize(spec: Spec, baseline: ProcessBaseline): SummaryExtras;
+}

@@ -1,0 +1,74 @@
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+
+/** An address that means the same in every run. */
+export interface Place {
+  /** The path of the program or library; for code outside any file, a name in brackets. */
+  module: string;
+  offset: number;
+}
+
+export interface Module {
+  path: string;
+  base: number;
+  end: number;
+}
+
+const MAPPING = /^([0-9a-f]+)-([0-9a-f]+) (\S+) ([0-9a-f]+) \S+ \d+ +(\S.*)$/gm;
+const NO_MODULE = "[memory]";
+
+export function isFile(module: string): boolean {
+  return module.startsWith("/");
+}
+
+export function placeName({ module, offset }: Place): string {
+  return `${basename(module)}+0x${offset.toString(16)}`;
+}
+
+/** The mapped files that hold code, from the text of /proc/PID/maps. */
+export function parseModules(maps: string): Module[] {
+  const bases = new Map<string, number>();
+  const modules = new Map<string, Module>();
+  for (const [, start = "", end = "", permissions = "", position = "", path = ""] of maps.matchAll(MAPPING)) {
+    if (Number.parseInt(position, 16) === 0 && !modules.has(path)) bases.set(path, Number.parseInt(start, 16));
+    const base = bases.get(path);
+    if (base === undefined || !permissions.includes("x") || path === "[vsyscall]") continue;
+    modules.set(path, { path, base, end: Number.parseInt(end, 16) });
+  }
+  return [...modules.values()];
+}
+
+/** Where a live process has its code. It looks again for what it does not know, as libraries can come later. */
+export class ModuleMap {
+  readonly #pid: number;
+  #modules: Module[] = [];
+
+  constructor(pid: number) {
+    this.#pid = pid;
+    this.#read();
+  }
+
+  get files(): Module[] {
+    return this.#modules.filter(({ path }) => isFile(path));
+  }
+
+  placeOf(address: number): Place {
+    const module = this.#find(({ base, end }) => address >= base && address < end);
+    return module ? { module: module.path, offset: address - module.base } : { module: NO_MODULE, offset: address };
+  }
+
+  addressOf(place: Place): number {
+    const module = this.#find(({ path }) => path === place.module);
+    if (!module) throw new Error(`the target has not loaded ${place.module}`);
+    return module.base + place.offset;
+  }
+
+  #find(wanted: (module: Module) => boolean): Module | undefined {
+    return this.#modules.find(wanted) ?? this.#read().find(wanted);
+  }
+
+  #read(): Module[] {
+    this.#modules = parseModules(readFileSync(`/proc/${this.#pid}/maps`, "utf8"));
+    return this.#modules;
+  }
+}

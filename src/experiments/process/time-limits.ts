@@ -1,0 +1,16 @@
+import type { Timing } from "../../campaign/experiment.js";
+import type { TimeLimits } from "./tracer/watchdog.js";
+
+/** Before there is a baseline. */
+const PROFILE_LIMIT_MS = 30 * 60_000;
+const FACTOR = 4;
+
+export function profileLimits(timeoutMs: number | undefined): TimeLimits {
+  return { wallMs: Math.max(PROFILE_LIMIT_MS, timeoutMs ?? 0) };
+}
+
+/** Neither derived limit counts time spent waiting for a processor, so load cannot turn a slow run into a hang. */
+export function runLimits(faultFree: Timing | undefined, timeoutMs: number | undefined): TimeLimits {
+  if (timeoutMs !== undefined || !faultFree) return { wallMs: timeoutMs ?? PROFILE_LIMIT_MS };
+  return { cpuMs: FACTOR * faultFree.cpuMs + 250, idleMs: FACTOR * faultFree.wallMs + 1000 };
+}

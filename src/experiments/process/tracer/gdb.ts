@@ -1,0 +1,57 @@
+import { spawnSync } from "node:child_process";
+import { constants } from "node:os";
+import { codeOf } from "../../../host/errors.js";
+import { program, type Requirement } from "../../../host/requirements.js";
+import { ptrace } from "./ptrace.js";
+import { remoteSystemCall } from "./remote.js";
+import { type Thread, unlessGone } from "./thread.js";
+import type { Tracee } from "./tracee.js";
+import { waitUntilStop } from "./wait.js";
+
+export const GDB: Requirement = program("gdb", "gdb", "replay --gdb only");
+const PR_SET_PTRACER = 0x59616d61;
+
+/** Yama lets only ancestors attach, unless the process names another whose descendants may. */
+function admitDebugger(tracee: Tracee, thread: Thread): void {
+  try {
+    remoteSystemCall(tracee, thread, "prctl", [PR_SET_PTRACER, process.pid]);
+  } catch (error) {
+    if (codeOf(error) !== "EINVAL") throw error; // EINVAL: this kernel has no Yama.
+  }
+}
+
+function release(thread: Thread, signal: number): void {
+  thread.arm([]);
+  ptrace("DETACH", thread.id, 0, signal);
+}
+
+/** Leaves the process suspended and untraced, without `focus` running one more instruction. */
+function suspendAndDetach(tracee: Tracee, focus: Thread): void {
+  release(focus, constants.signals.SIGSTOP);
+  for (const thread of tracee.threads.filter((other) => other !== focus && other.pid === tracee.pid)) {
+    unlessGone(() => {
+      if (thread.running) {
+        thread.interrupt();
+        waitUntilStop(thread.id);
+      }
+      release(thread, 0);
+    });
+  }
+}
+
+/** Gives a trapped process to gdb on this terminal, with `focus` selected, and returns when gdb does. */
+export function handToGdb(tracee: Tracee, focus: Thread): void {
+  admitDebugger(tracee, focus);
+  suspendAndDetach(tracee, focus);
+  const commands = [
+    // With gdb attached, this ends the suspension and moves no thread.
+    "handle SIGCONT SIGSTOP nostop noprint nopass",
+    `shell kill -CONT ${tracee.pid}`,
+    // gdb numbers threads in the order of /proc, which is the order of birth.
+    `thread ${tracee.threads.filter(({ pid }) => pid === tracee.pid).indexOf(focus) + 1}`,
+    "x/i $pc",
+  ];
+  const args = ["--quiet", `--pid=${tracee.pid}`, ...commands.flatMap((command) => ["-ex", command])];
+  const { error } = spawnSync("gdb", args, { stdio: "inherit" });
+  if (error) throw error;
+}

@@ -1,0 +1,91 @@
+import { codeOf } from "../../../host/errors.js";
+import { ptrace, type Request } from "./ptrace.js";
+import { Registers } from "./registers.js";
+
+export const BREAKPOINT_SLOTS = 4;
+const DEBUG_REGISTERS = 848;
+const DEBUG_CONTROL = DEBUG_REGISTERS + 7 * 8;
+
+/** What raised a SIGTRAP, by its `si_code`. A step over a system call reports 1. */
+const TRAP_CAUSES = { 1: "step", 2: "step", 4: "breakpoint", 128: "int3" } as const;
+export type TrapCause = (typeof TRAP_CAUSES)[keyof typeof TRAP_CAUSES];
+
+const signalInfo = Buffer.alloc(128);
+
+/** Any thread can be killed at any time, even while stopped. Its end then arrives as a stop. */
+export function unlessGone<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (codeOf(error) === "ESRCH") return undefined;
+    throw error;
+  }
+}
+
+/** One traced thread. Apart from `interrupt`, everything here needs it stopped. */
+export class Thread {
+  /** Hardware breakpoints for this thread alone. While set, they replace those of the process. */
+  ownBreakpoints: readonly number[] | undefined;
+  running = false;
+  stepping = false;
+  #armed: readonly number[] = [];
+  #heldSignals: number[] = [];
+
+  constructor(
+    readonly id: number,
+    readonly pid: number,
+  ) {}
+
+  registers(): Registers {
+    const registers = new Registers();
+    ptrace("GETREGS", this.id, 0, registers.bytes);
+    return registers;
+  }
+
+  setRegisters(registers: Registers): void {
+    ptrace("SETREGS", this.id, 0, registers.bytes);
+  }
+
+  /** Undefined for a SIGTRAP that was sent, not raised by the processor. */
+  trapCause(): TrapCause | undefined {
+    ptrace("GETSIGINFO", this.id, 0, signalInfo);
+    return TRAP_CAUSES[signalInfo.readInt32LE(8) as keyof typeof TRAP_CAUSES];
+  }
+
+  /** Writes only the debug registers that change: each write is slow in a virtual machine. */
+  arm(addresses: readonly number[]): void {
+    if (addresses === this.#armed) return;
+    for (const [slot, address] of addresses.entries()) {
+      if (address !== this.#armed[slot]) ptrace("POKEUSER", this.id, DEBUG_REGISTERS + slot * 8, address);
+    }
+    if (addresses.length !== this.#armed.length) {
+      const enableBits = 0b01010101 & ((1 << (2 * addresses.length)) - 1);
+      ptrace("POKEUSER", this.id, DEBUG_CONTROL, enableBits);
+    }
+    this.#armed = addresses;
+  }
+
+  /** Delivered at the next `proceed` that is not a step, which would otherwise end in the handler. */
+  holdSignal(signal: number): void {
+    this.#heldSignals.push(signal);
+  }
+
+  proceed(): void {
+    if (this.stepping) this.#restart("SINGLESTEP", 0);
+    else this.#restart("CONT", this.#heldSignals.shift() ?? 0);
+  }
+
+  /** Leaves the thread suspended as it would be untraced, until SIGCONT. */
+  staySuspended(): void {
+    this.#restart("LISTEN", 0);
+  }
+
+  interrupt(): void {
+    unlessGone(() => ptrace("INTERRUPT", this.id));
+  }
+
+  #restart(request: Request, signal: number): void {
+    this.running = true;
+    unlessGone(() => ptrace(request, this.id, 0, signal));
+  }
+}
