@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+/** Stricter than `Number`, which takes an empty string for 0. The library checks ranges. */
+export function decimal(text: string): number {
+  if (!/^-?(\d+(\.\d*)?|\.\d+)$/.test(text.trim())) throw new InvalidArgumentError("It must be a number.");
+  return Number(text);
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function withSandboxOption(command: Command): Command {
+  return command.option("--no-sandbox", "let a corrupted program write wherever you can");
+}
+
+export function withHostOptions(command: Command): Command {
+  return withSandboxOption(
+    command.option("-j, --jobs <n>", "runs at once (default: from the number of cores)", decimal),
+  );
+}
+
+export function withCampaignOptions(command: Command): Command {
+  return withHostOptions(
+    command
+      .option("--runs <n>", "how many runs (default: 100)", decimal)
+      .option("--out <dir>", "a folder for the results (default: a new one here)")
+      .option("--seed <n>", "run i uses this seed plus i (default: drawn, and printed)", decimal)
+      .option("--timeout <seconds>", "the limit on a run (default: from the fault-free run)", decimal),
+  );
+}
+
+/** Gives an option a second spelling, which help does not list. */
+export function addSpelling(command: Command, spelling: string, long: string): void {
+  const original = command.options.find((option) => option.long === long) as Option;
+  const other = new Option(original.isBoolean() ? spelling : `${spelling} <value>`).hideHelp();
+  // Commander stores a value under this name, so both spellings share one.
+  other.attributeName = (): string => original.attributeName();
+  other.parseArg = original.parseArg;
+  command.addOption(other);
+}

@@ -1,0 +1,22 @@
+import { pipeline } from "node:stream/promises";
+import { type Command, Option } from "commander";
+import { Store } from "../campaign/store.js";
+import { codeOf } from "../host/errors.js";
+import { csvLines } from "../report/csv.js";
+import { jsonLines } from "../report/jsonl.js";
+
+const FORMATS = { jsonl: jsonLines, csv: csvLines };
+
+export function addExportCommand(program: Command): void {
+  program
+    .command("export")
+    .description("print a campaign's runs, in index order")
+    .argument("<dir>", "the campaign's folder")
+    .addOption(new Option("--format <format>", "the output format").choices(Object.keys(FORMATS)).default("jsonl"))
+    .action(async (dir: string, { format }: { format: keyof typeof FORMATS }) => {
+      using store = Store.openToRead(dir);
+      await pipeline(FORMATS[format](store), process.stdout, { end: false }).catch((error: unknown) => {
+        if (codeOf(error) !== "EPIPE") throw error; // The reader, such as `head`, has had enough.
+      });
+    });
+}

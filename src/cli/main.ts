@@ -1,0 +1,36 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { HostError, UsageError } from "../host/errors.js";
+import { addDoctorCommand } from "./doctor.js";
+import { EXIT } from "./exit-codes.js";
+import { addExportCommand } from "./export.js";
+import { log } from "./follow.js";
+import { isInterruption } from "./interrupts.js";
+import { addReplayCommand } from "./replay.js";
+import { addResumeCommand } from "./resume.js";
+import { addRocksdbCommand } from "./rocksdb.js";
+
+const { version, description } = createRequire(import.meta.url)("../../package.json");
+const program = new Command("upset").description(description).version(version).exitOverride();
+for (const add of [addRocksdbCommand, addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) {
+  add(program);
+}
+
+/** Anything not listed here is a bug in upset, and keeps its stack trace. */
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.finished : EXIT.usage;
+  if (isInterruption(error)) return EXIT.interrupted;
+  if (!(error instanceof UsageError || error instanceof HostError)) throw error;
+  log(`upset: ${error.message}`);
+  return error instanceof UsageError ? EXIT.usage : EXIT.failed;
+}
+
+// Losing the terminal, or a reader of the progress, is no reason to lose a campaign.
+process.stderr.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = exitCodeFor(error);
+}

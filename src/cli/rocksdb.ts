@@ -1,0 +1,58 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { CampaignOptions } from "../campaign/options.js";
+import { UsageError } from "../host/errors.js";
+import { runRocksdb } from "../library/campaigns.js";
+import type { RocksdbOptions } from "../suites/rocksdb/options.js";
+import { addSpelling, decimal, repeated, withCampaignOptions } from "./arguments.js";
+import { follow } from "./follow.js";
+
+/** How RocksDB's own injector spells them. */
+const INJECTOR_SPELLINGS = {
+  "--stress_cmd": "--stress-cmd",
+  "--report_dir": "--out",
+  "--report-dir": "--out",
+  "--parallel": "--jobs",
+  "--randomize_stress_flags": "--randomize-stress-flags",
+  "--entry_fn": "--entry-fn",
+  "--target_fn": "--target-fn",
+};
+
+const SPELLINGS_HELP = `
+The flags of RocksDB's own injector work too: --stress_cmd, --report_dir,
+--parallel, --randomize_stress_flags, and ICC_RUN_TIMEOUT in the environment.`;
+
+function stressFlag(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = text.indexOf("=");
+  if (equals < 1) throw new InvalidArgumentError("It must be NAME=VALUE.");
+  return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+}
+
+function injectorTimeout(): number | undefined {
+  const text = process.env.ICC_RUN_TIMEOUT;
+  if (!text) return undefined;
+  if (Number(text) > 0) return Number(text);
+  throw new UsageError(`ICC_RUN_TIMEOUT must be a number of seconds above 0, not "${text}"`);
+}
+
+export function addRocksdbCommand(program: Command): void {
+  const command = program
+    .command("rocksdb")
+    .description("flip one bit in each of many RocksDB runs, and count the outcomes")
+    .option("--op <op>", "write, flush or compaction; with --entry-fn, any name")
+    .option("--max-key <n>", "the number of keys", decimal)
+    .option("--stress-cmd <db_stress>", "run this db_stress in place of the bundled workload")
+    .option("--rocksdb-prefix <dir>", "build the bundled workload against the RocksDB installed here")
+    .option("--stress-flag <name=value>", "override a flag of the preset (repeatable)", stressFlag)
+    .option("--randomize-stress-flags", "vary the key space and the options on the data path")
+    .option("--entry-fn <function>", "the function that is called once for each op")
+    .option("--target-fn <function>", "a function to inject into, callees included (repeatable)", repeated)
+    .option("--stop-after <writes>", "end each run this many writes after its fault", decimal)
+    .option("--variants <n>", "how many differently seeded workloads the runs pick from", decimal)
+    .option("--no-flip", "a control: go to every site and change nothing");
+
+  withCampaignOptions(command).addHelpText("after", SPELLINGS_HELP);
+  for (const [spelling, long] of Object.entries(INJECTOR_SPELLINGS)) addSpelling(command, spelling, long);
+  command.action((options: RocksdbOptions & CampaignOptions) =>
+    follow((hooks) => runRocksdb({ ...options, timeout: options.timeout ?? injectorTimeout(), ...hooks })),
+  );
+}

@@ -1,0 +1,55 @@
+import { SingleBar } from "cli-progress";
+import type { Progress } from "../campaign/loop.js";
+
+const PLAIN_LINE_EVERY_MS = 5000;
+
+function duration(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  if (seconds < 60) return `${seconds}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+/** A bar on a terminal, and a plain line now and then anywhere else. */
+export class ProgressDisplay {
+  readonly #stream: NodeJS.WriteStream;
+  #bar: SingleBar | undefined;
+  /** A resumed campaign starts with runs done, and they say nothing of the pace. */
+  #start: { done: number; at: number } | undefined;
+  #printedAt = -Infinity;
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+  }
+
+  update(progress: Progress): void {
+    const now = performance.now();
+    this.#start ??= { done: progress.done, at: now };
+    const status = this.#status(progress, (now - this.#start.at) / (progress.done - this.#start.done));
+
+    if (this.#stream.isTTY) {
+      this.#bar ??= this.#startBar(progress, status);
+      this.#bar.update(progress.done, { status });
+    } else if (now - this.#printedAt >= PLAIN_LINE_EVERY_MS || progress.done === progress.total) {
+      this.#printedAt = now;
+      this.#stream.write(`${status}\n`);
+    }
+  }
+
+  stop(): void {
+    this.#bar?.stop();
+  }
+
+  #status({ done, total, counts }: Progress, msPerRun: number): string {
+    const left = Number.isFinite(msPerRun) && done < total ? [`${duration(msPerRun * (total - done))} left`] : [];
+    const seen = Object.entries(counts).filter(([, count]) => count > 0);
+    return [`${done}/${total} runs`, ...left, ...seen.map(([outcome, count]) => `${outcome} ${count}`)].join(" | ");
+  }
+
+  #startBar({ done, total }: Progress, status: string): SingleBar {
+    // With `linewrap`, the bar is cut to the terminal's width, and leaves its modes alone should upset be killed.
+    const bar = new SingleBar({ stream: this.#stream, format: "[{bar}] {status}", barsize: 16, linewrap: true });
+    bar.start(total, done, { status });
+    return bar;
+  }
+}

@@ -1,0 +1,66 @@
+import Table from "cli-table3";
+import type { Rate, Summary } from "../campaign/summary.js";
+import { printable } from "./text.js";
+
+const SHOWN_FINDINGS = 5;
+
+/** The first column is text, the others figures. */
+function table(head: string[], rows: (string | number)[][]): string {
+  const built = new Table({
+    head,
+    colAligns: head.map((_, column) => (column === 0 ? "left" : "right")),
+    style: { head: [], border: [], compact: true },
+  });
+  built.push(...rows.map((row) => row.map((cell) => printable(String(cell)))));
+  return built.toString();
+}
+
+function percent(fraction: number): string {
+  // A rare outcome must not be rounded to "never".
+  return `${(fraction * 100).toFixed(fraction > 0 && fraction < 0.001 ? 3 : 1)}%`;
+}
+
+function rateCells(rate: Rate | undefined): string[] {
+  if (!rate || rate.of === 0) return ["", ""];
+  return [`${percent(rate.count / rate.of)} of ${rate.of}`, `${percent(rate.low)} to ${percent(rate.high)}`];
+}
+
+function outcomeTable({ outcome_counts, rates }: Summary): string {
+  const rows = Object.entries(outcome_counts).map(([outcome, count]) => [outcome, count, ...rateCells(rates[outcome])]);
+  return table(["outcome", "runs", "rate", "95% interval"], rows);
+}
+
+/** One table for all facets, with a column for each outcome that occurred. */
+function spreadTable({ outcome_counts, spread }: Summary): string[] {
+  const outcomes = Object.keys(outcome_counts).filter((outcome) => outcome_counts[outcome] !== 0);
+  const rows = Object.entries(spread).flatMap(([facet, values]) => [
+    [facet, ...outcomes.map(() => "")],
+    ...Object.entries(values)
+      .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
+      .map(([value, counts]) => [`  ${value}`, ...outcomes.map((outcome) => counts[outcome] ?? 0)]),
+  ]);
+  return rows.length === 0 ? [] : [table(["spread by", ...outcomes], rows)];
+}
+
+function findingLines({ findings }: Summary): string[] {
+  const lines = findings.slice(0, SHOWN_FINDINGS).map(({ title, count, examples }) => {
+    const runs = `${count === 1 ? "run" : "runs"} ${examples.join(", ")}${count > examples.length ? ", ..." : ""}`;
+    return `${count} x ${printable(title)} (${runs})`;
+  });
+  const hidden = findings.length - SHOWN_FINDINGS;
+  return hidden > 0 ? [...lines, `and ${hidden} more in summary.json`] : lines;
+}
+
+function coverageLines({ runs_planned, runs_stored, runs_counted }: Summary): string[] {
+  if (runs_stored === runs_planned) return [];
+  return [
+    `Unfinished: ${runs_stored} of ${runs_planned} runs are stored. ` +
+      `Fast runs finish first, so only the unbroken first ${runs_counted} are counted.`,
+  ];
+}
+
+/** What a campaign closes with. */
+export function closingText(summary: Summary): string {
+  const parts = [...coverageLines(summary), outcomeTable(summary), ...spreadTable(summary), ...findingLines(summary)];
+  return `${parts.join("\n")}\n`;
+}

@@ -1,0 +1,84 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import { wholeNumber } from "../../campaign/options.js";
+import { UsageError } from "../../host/errors.js";
+import { checkedOverrides } from "./overrides.js";
+import { OPS } from "./sites.js";
+import { type RocksdbSpec, workloadOf } from "./spec.js";
+
+export interface RocksdbOptions {
+  /** `write`, `flush` or `compaction`; with `entryFn`, any name. */
+  op?: string;
+  /** The function that is called once for each op. */
+  entryFn?: string;
+  /** The functions to inject into, callees included. */
+  targetFn?: string[];
+  /** A db_stress to run in place of the bundled workload. */
+  stressCmd?: string;
+  /** Where the RocksDB for the bundled workload is installed. */
+  rocksdbPrefix?: string;
+  maxKey?: number;
+  /** Overrides of the preset, by flag name. */
+  stressFlag?: Record<string, string>;
+  randomizeStressFlags?: boolean;
+  /** How many differently seeded workloads the runs pick from. */
+  variants?: number;
+  /** Ends each run this many writes after its fault. */
+  stopAfter?: number;
+  /** False goes to every site and changes nothing, as a control. */
+  flip?: boolean;
+}
+
+const text = z.string().min(1, "must not be empty");
+
+export const ROCKSDB_OPTIONS = {
+  op: text.optional(),
+  entryFn: text.optional(),
+  targetFn: z.array(text).max(64).optional(),
+  stressCmd: text.optional(),
+  rocksdbPrefix: text.optional(),
+  maxKey: wholeNumber(1, 1_000_000).optional(),
+  stressFlag: z.record(z.string(), z.string()).optional(),
+  randomizeStressFlags: z.boolean().optional(),
+  variants: wholeNumber(1, 1024).optional(),
+  stopAfter: wholeNumber(0, 1_000_000).optional(),
+  flip: z.boolean().optional(),
+} satisfies Record<keyof RocksdbOptions, z.ZodType>;
+
+/** Each variant costs one profiled run. A db_stress run is long, and varied in itself. */
+const DEFAULT_VARIANTS = { bundled: 8, db_stress: 4, randomized: 64 };
+
+function sitesOf({ op, entryFn, targetFn = [] }: RocksdbOptions): Pick<RocksdbSpec, "op" | "entryFn" | "targetFns"> {
+  const known = op === undefined ? undefined : OPS.get(op);
+  const entry = entryFn ?? known?.entry;
+  if (entry === undefined) {
+    const problem = op === undefined ? "--op is missing" : `there is no op "${op}"`;
+    throw new UsageError(`${problem}. Choose one of ${[...OPS.keys()].join(", ")}, or define one with --entry-fn.`);
+  }
+  const targetFns = targetFn.length > 0 ? [...new Set(targetFn)] : (known?.targets ?? [entry]);
+  return { op: op ?? "custom", entryFn: entry, targetFns };
+}
+
+export function toSpec(options: RocksdbOptions): RocksdbSpec {
+  const { stressCmd, rocksdbPrefix, maxKey, randomizeStressFlags: randomize = false } = options;
+  if (stressCmd !== undefined && rocksdbPrefix !== undefined) {
+    throw new UsageError(
+      "--rocksdb-prefix is for the bundled workload, which --stress-cmd replaces. Give one of them.",
+    );
+  }
+  const stressFlags = checkedOverrides(options.stressFlag ?? {});
+  if (maxKey !== undefined) {
+    if (stressFlags.max_key !== undefined) throw new UsageError("give --max-key or --stress-flag max_key, not both");
+    stressFlags.max_key = String(maxKey);
+  }
+  return {
+    ...sitesOf(options),
+    stressCmd: stressCmd && resolve(stressCmd),
+    rocksdbPrefix: rocksdbPrefix && resolve(rocksdbPrefix),
+    stressFlags,
+    randomize,
+    variants: options.variants ?? DEFAULT_VARIANTS[randomize ? "randomized" : workloadOf(options)],
+    stopAfter: options.stopAfter,
+    flip: options.flip ?? true,
+  };
+}

@@ -1,0 +1,47 @@
+import { statSync } from "node:fs";
+import type { Experiment } from "../../campaign/experiment.js";
+import type { SeedRange } from "../../campaign/seeds.js";
+import { processExperiment } from "../../experiments/process/experiment.js";
+import type { ProcessBaseline, ProcessShapes } from "../../experiments/process/suite.js";
+import { ElfFile } from "../../experiments/process/symbols/elf.js";
+import { UsageError } from "../../host/errors.js";
+import { isExecutable, type Requirement } from "../../host/requirements.js";
+import { bundledWorkload, COMPILER, SYSTEM_ROCKSDB } from "./bundled.js";
+import { runFiles, summarize } from "./injector-files.js";
+import { explainFailure, oracle } from "./oracle.js";
+import type { RocksdbSpec } from "./spec.js";
+import { variantsOf } from "./variants.js";
+
+const DB_STRESS_SEEDS: SeedRange = { least: 1, most: 2 ** 32 - 1, name: "db_stress's range" };
+
+function requirements({ stressCmd, rocksdbPrefix }: RocksdbSpec): Requirement[] {
+  if (stressCmd !== undefined) return [];
+  return rocksdbPrefix === undefined ? [COMPILER, SYSTEM_ROCKSDB] : [COMPILER];
+}
+
+function checkedProgram(path: string): string {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile())
+    throw new UsageError(`--stress-cmd: there is no file ${path}`);
+  if (!isExecutable(path)) throw new UsageError(`--stress-cmd: ${path} is not executable`);
+  return new ElfFile(path).path;
+}
+
+async function baseline(spec: RocksdbSpec, log: (message: string) => void): Promise<ProcessBaseline> {
+  const { stressCmd, rocksdbPrefix, flip, randomize, stopAfter } = spec;
+  const program = stressCmd === undefined ? await bundledWorkload(rocksdbPrefix, log) : checkedProgram(stressCmd);
+  return { variants: variantsOf(spec, program, process.env), flip, confirm: randomize, stopAfter };
+}
+
+export const experiment: Experiment<ProcessShapes<RocksdbSpec>> = processExperiment({
+  kind: "rocksdb",
+  module: import.meta.url,
+  requirements,
+  // db_stress's event listener sleeps for much of a run.
+  workersPerCore: (spec) => (spec.stressCmd === undefined ? 1 : 3),
+  seedRange: (spec) => (spec.stressCmd === undefined ? undefined : DB_STRESS_SEEDS),
+  baseline,
+  oracle,
+  explainFailure,
+  runFiles,
+  summarize,
+});
