@@ -114,12 +114,14 @@ inline rocksdb::Options TakeOptions(Flags& flags) {
   // One thing at a time: the workload asks for every flush and compaction.
   options.disable_auto_compactions = true;
   options.write_buffer_size = 64 << 20;
+  options.level_compaction_dynamic_level_bytes = false;
   options.max_subcompactions = 1;
   options.max_file_opening_threads = 1;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
 
   options.info_log = std::make_shared<SilentLogger>();
+  options.db_host_id = "upset";
   options.allow_fallocate = false;
   options.table_cache_numshardbits = 0;
   return options;

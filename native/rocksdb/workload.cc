@@ -14,6 +14,7 @@
 #include "finding.h"
 #include "flags.h"
 #include "options.h"
+#include "repeatable.h"
 
 namespace {
 
@@ -61,6 +62,8 @@ class Workload {
         finding_folder_(flags.TakeRequired("verify_cpu_corruption_dir")),
         random_(flags.TakeNumber("seed")),
         model_(mix_.max_key) {
+    options_.env = &env_;
+    options_.listeners.push_back(jobs_);
     write_options_.protection_bytes_per_key = flags.TakeNumber("batch_protection_bytes_per_key");
     write_options_.disableWAL = flags.TakeNumber("disable_wal") != 0;
     read_options_.verify_checksums = flags.TakeNumber("verify_checksum") != 0;
@@ -124,16 +127,33 @@ class Workload {
   }
 
   void Flush() {
-    Check("flush", db_->Flush(rocksdb::FlushOptions()));
+    rocksdb::FlushOptions flush;
+    flush.wait = false;
+    Check("flush", db_->Flush(flush));
+    RunJobs("flush");
     VerifyFiles();
   }
 
+  // Merges everything that overlaps a range into the deepest level that holds some of it. DB::CompactRange would do
+  // the same, but it blocks until another thread has run the job.
   void CompactRange() {
     const uint32_t begin = Below(mix_.max_key);
-    const rocksdb::Slice first = keys_[begin];
-    const rocksdb::Slice last = keys_[begin + Below(mix_.max_key - begin)];
-    Check("compactrange", db_->CompactRange(rocksdb::CompactRangeOptions(), &first, &last));
-    VerifyFiles();
+    const std::string& first = keys_[begin];
+    const std::string& last = keys_[begin + Below(mix_.max_key - begin)];
+    Flush();
+
+    rocksdb::ColumnFamilyMetaData family;
+    db_->GetColumnFamilyMetaData(&family);
+    std::vector<std::string> files;
+    int output_level = 1;
+    for (const auto& level : family.levels) {
+      for (const auto& file : level.files) {
+        if (file.largestkey < first || file.smallestkey > last) continue;
+        files.push_back(file.name);
+        output_level = std::max(output_level, level.level);
+      }
+    }
+    if (!files.empty()) Compact("compactrange", files, output_level);
   }
 
   // Moves one file, and whatever overlaps it, a level down.
@@ -146,12 +166,20 @@ class Workload {
     size_t level = 0;
     while (chosen >= family.levels[level].files.size()) chosen -= family.levels[level++].files.size();
     const int output_level = static_cast<int>(std::min(level + 1, family.levels.size() - 1));
+    Compact("compactfiles", {family.levels[level].files[chosen].name}, output_level);
+  }
 
+  void Compact(const char* op, const std::vector<std::string>& files, int output_level) {
     rocksdb::CompactionOptions compaction;
     compaction.compression = rocksdb::kDisableCompressionOption;  // That is, the column family's own.
     compaction.output_file_size_limit = options_.target_file_size_base;
-    Check("compactfiles", db_->CompactFiles(compaction, {family.levels[level].files[chosen].name}, output_level));
+    Check(op, db_->CompactFiles(compaction, files, output_level));
+    RunJobs(op);
     VerifyFiles();
+  }
+
+  void RunJobs(const char* op) {
+    while (env_.RunOneJob()) Check(op, jobs_->status);
   }
 
   void VerifyFiles() {
@@ -183,7 +211,9 @@ class Workload {
   }
 
   const Mix mix_;
-  const rocksdb::Options options_;
+  ForegroundEnv env_;
+  const std::shared_ptr<JobStatus> jobs_ = std::make_shared<JobStatus>();
+  rocksdb::Options options_;
   const std::string finding_folder_;
   rocksdb::WriteOptions write_options_;
   rocksdb::ReadOptions read_options_;
@@ -196,6 +226,7 @@ class Workload {
 }  // namespace
 
 int main(int argc, char** argv) {
+  KeepHeapInOnePiece();
   Flags flags(argc, argv);
   Workload workload(flags);
   const std::string path = flags.TakeRequired("db");

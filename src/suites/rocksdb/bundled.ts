@@ -43,7 +43,8 @@ async function linkArguments(library: string): Promise<string[]> {
   const args = [library, `-L${folder}`, "-Xlinker", "-rpath", "-Xlinker", folder];
   if (library.endsWith(".so")) return args;
 
-  args.push("-Wl,--as-needed", "-ldl");
+  // The workload replaces one of RocksDB's functions, which only a shared library allows by itself.
+  args.push("-Wl,--allow-multiple-definition", "-Wl,--as-needed", "-ldl");
   for (const name of OPTIONAL_LIBRARIES) {
     const file = `lib${name}.so`;
     // The compiler answers with the bare name when it does not have the file.
