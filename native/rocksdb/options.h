@@ -35,7 +35,6 @@ inline const std::vector<Setting> kDataPath = {
     {"enable_blob_garbage_collection", "enable_blob_garbage_collection=%"},
     {"memtable_prefix_bloom_size_ratio", "memtable_prefix_bloom_size_ratio=%"},
     {"memtable_whole_key_filtering", "memtable_whole_key_filtering=%"},
-    {"mmap_read", "allow_mmap_reads=%"},
     {"block_size", "block_based_table_factory={block_size=%}"},
     {"format_version", "block_based_table_factory={format_version=%}"},
     {"checksum_type", "block_based_table_factory={checksum=%}"},

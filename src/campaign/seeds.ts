@@ -26,6 +26,23 @@ export function pick<T>(rng: Rng, choices: readonly T[]): T {
   return choices[uniformInt(rng, 0, choices.length - 1)] as T;
 }
 
+/** The finalizer of MurmurHash3: a bijection on 32 bits, in which each input bit reaches each output bit. */
+function mix(value: number): number {
+  const first = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  const second = Math.imul(first ^ (first >>> 13), 0xc2b2ae35);
+  return (second ^ (second >>> 16)) >>> 0;
+}
+
+/**
+ * As uniform as `pick`, but the choice stays the same when a few others are added or taken away. Each choice is
+ * ranked by a salted hash of the integers that identify it, and the lowest wins.
+ */
+export function pickStably<T>(rng: Rng, choices: readonly T[], identify: (choice: T) => number[]): T {
+  const salt = uniformInt(rng, 0, 2 ** 32 - 1);
+  const ranks = choices.map((choice) => identify(choice).reduce((rank, part) => mix(rank ^ mix(part)), salt));
+  return choices[ranks.indexOf(ranks.reduce((lowest, rank) => Math.min(lowest, rank)))] as T;
+}
+
 /** Checks that every run's seed is in range, or draws a base seed for which that holds in any range. */
 export function chooseBaseSeed(given: number | undefined, runs: number, range: SeedRange = ANY_SEED): number {
   if (given === undefined) return randomInt(1, 2 ** 32 - runs);

@@ -1,4 +1,4 @@
-import { pick, type Rng } from "../../campaign/seeds.js";
+import { pick, pickStably, type Rng } from "../../campaign/seeds.js";
 import { flippableBits } from "./fault.js";
 import type { CriticalInstruction, Profile, Waypoint } from "./profile/profile.js";
 
@@ -29,9 +29,13 @@ export function pickSite(profile: Profile, rng: Rng): Site | undefined {
   const { target, call } = pick(rng, calls);
 
   const path = target.paths[call.path] ?? [];
-  const [index, number] = pick(rng, [...path.entries()]);
-  const hit = path.slice(0, index + 1).filter((other) => other === number).length;
-  const instruction = target.instructions[number] as CriticalInstruction;
+  const hits: number[] = [];
+  const executions = path.map((number, index) => {
+    hits[number] = (hits[number] ?? 0) + 1;
+    return { instruction: target.instructions[number] as CriticalInstruction, hit: hits[number], index };
+  });
+  // A threaded program's calls differ by an instruction or two between profiles, and a seed should survive that.
+  const { instruction, hit, index } = pickStably(rng, executions, (each) => [each.instruction.place.offset, each.hit]);
 
   return {
     op: { ...op, index: opIndex + 1 },

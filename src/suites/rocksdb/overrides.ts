@@ -32,7 +32,10 @@ export function checkedOverrides(overrides: Readonly<Flags>): Flags {
     const name = typed.replace(/^--?/, "").replaceAll("-", "_");
     const value = typedValue.replace(/^true$/i, "1").replace(/^false$/i, "0");
     if (!/^[a-z]\w*$/i.test(name)) throw new UsageError(`--stress-flag: "${typed}" is not the name of a flag`);
-    const ban = BANS.find(({ names, allowed }) => names.test(name) && value !== allowed);
+    // To gflags, `noNAME` turns NAME off, whatever value follows.
+    const isBanned = ({ names, allowed }: Ban): boolean =>
+      (names.test(name) && value !== allowed) || (name.startsWith("no") && names.test(name.slice(2)));
+    const ban = BANS.find(isBanned);
     if (ban) throw new UsageError(`--stress-flag ${name}=${typedValue} is refused: ${ban.reason}`);
     checked[name] = value;
   }

@@ -30,7 +30,8 @@ export const CHOICES: readonly Choice[] = [
   { flag: "memtable_whole_key_filtering", values: OFF_ON },
   { flag: "memtable_prefix_bloom_size_ratio", values: ["0.0001"], needs: { memtable_whole_key_filtering: "1" } },
   { flag: "compaction_style", values: OFF_ON },
-  { flag: "mmap_read", values: OFF_ON },
+  // With it, RocksDB 7.8 reports corruption in healthy files.
+  { flag: "mmap_read", values: [], dbStressOnly: OFF_ON },
   { flag: "enable_blob_files", values: OFF_ON },
   { flag: "min_blob_size", values: ["0", "16"], needs: { enable_blob_files: "1" } },
   { flag: "enable_blob_garbage_collection", values: OFF_ON, needs: { enable_blob_files: "1" } },

@@ -7,9 +7,15 @@ import { type RocksdbSpec, workloadOf } from "./spec.js";
 /** All that a target sees of the user's environment. The rest would shift its stack from one shell to the next. */
 const PASSED_VARIABLES = ["LD_LIBRARY_PATH", "LD_PRELOAD", "MALLOC_CONF"];
 
+const OWN_VARIABLES = {
+  PATH: "/usr/bin:/bin",
+  TMPDIR: ".",
+  TEST_TMPDIR: ".",
+};
+
 function environment(user: NodeJS.ProcessEnv): Record<string, string> {
   const passed = PASSED_VARIABLES.flatMap((name) => (user[name] ? [[name, user[name]]] : []));
-  return { PATH: "/usr/bin:/bin", TMPDIR: ".", TEST_TMPDIR: ".", ...Object.fromEntries(passed) };
+  return { ...OWN_VARIABLES, ...Object.fromEntries(passed) };
 }
 
 function chosenFlags(spec: RocksdbSpec, number: number): Randomized {

@@ -61,11 +61,14 @@ export class OpWatcher {
 
   #atBreakpoint(thread: Thread): void {
     const { pc, sp } = thread.registers();
-    if (sp > (this.#running.get(thread)?.sp ?? Infinity)) {
+    const isEntry = this.#entries.includes(pc);
+    const opSp = this.#running.get(thread)?.sp ?? Infinity;
+    // An op that ends in an exception never passes its return address.
+    if (sp > opSp || (isEntry && sp === opSp)) {
       this.#running.delete(thread);
       thread.ownBreakpoints = undefined;
     }
-    if (this.#entries.includes(pc)) {
+    if (isEntry) {
       const hit = this.#entryHits.count(pc);
       if (!this.#running.has(thread)) this.#beginOp(thread, pc, sp, hit);
     }

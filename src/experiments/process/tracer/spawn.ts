@@ -24,6 +24,7 @@ const LIMITS = [
 const ADDR_NO_RANDOMIZE = 0x40000;
 const SPAWN_SETSIGDEF_SETSIGMASK_SETSID = 0x04 | 0x08 | 0x80;
 const TRACE_FORK_VFORK_CLONE_EXEC = 0x2 | 0x4 | 0x8 | 0x10;
+const TRACESYSGOOD = 0x1;
 const EXITKILL = 0x100000;
 
 const personality = libc.func("int personality(unsigned long persona)");
@@ -37,6 +38,7 @@ const addOpen = libc.func(
   "int posix_spawn_file_actions_addopen(void *a, int fd, const char *path, int flags, int mode)",
 );
 const addDup = libc.func("int posix_spawn_file_actions_adddup2(void *actions, int from, int to)");
+const addCloseFrom = libc.func("int posix_spawn_file_actions_addclosefrom_np(void *actions, int first)");
 const addChdir = libc.func("int posix_spawn_file_actions_addchdir_np(void *actions, const char *path)");
 const attributesInit = libc.func("int posix_spawnattr_init(void *attributes)");
 const setFlags = libc.func("int posix_spawnattr_setflags(void *attributes, short flags)");
@@ -58,6 +60,7 @@ function spawnStoppedShell(command: Command): number {
   addOpen(actions, 0, "/dev/null", constants.O_RDONLY, 0);
   addOpen(actions, 1, command.output, constants.O_WRONLY | constants.O_CREAT | constants.O_APPEND, 0o644);
   addDup(actions, 1, 2);
+  addCloseFrom(actions, 3);
   addChdir(actions, command.folder);
 
   const argv = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", ...command.argv, null];
@@ -90,7 +93,7 @@ export function spawnTraced(command: Command): number {
   waitUntilStop(pid);
   try {
     limitResources(pid);
-    ptrace("SEIZE", pid, 0, TRACE_FORK_VFORK_CLONE_EXEC | EXITKILL);
+    ptrace("SEIZE", pid, 0, TRACE_FORK_VFORK_CLONE_EXEC | TRACESYSGOOD | EXITKILL);
   } catch (error) {
     process.kill(pid, "SIGKILL");
     waitUntilStop(pid);

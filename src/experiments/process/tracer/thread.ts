@@ -28,6 +28,7 @@ export class Thread {
   ownBreakpoints: readonly number[] | undefined;
   running = false;
   stepping = false;
+  stopsAtSystemCalls = false;
   #armed: readonly number[] = [];
   #heldSignals: number[] = [];
 
@@ -52,6 +53,12 @@ export class Thread {
     return TRAP_CAUSES[signalInfo.readInt32LE(8) as keyof typeof TRAP_CAUSES];
   }
 
+  /** The thread that this one has just made. */
+  newChild(): number {
+    ptrace("GETEVENTMSG", this.id, 0, signalInfo);
+    return signalInfo.readUInt32LE();
+  }
+
   /** Writes only the debug registers that change: each write is slow in a virtual machine. */
   arm(addresses: readonly number[]): void {
     if (addresses === this.#armed) return;
@@ -72,7 +79,7 @@ export class Thread {
 
   proceed(): void {
     if (this.stepping) this.#restart("SINGLESTEP", 0);
-    else this.#restart("CONT", this.#heldSignals.shift() ?? 0);
+    else this.#restart(this.stopsAtSystemCalls ? "SYSCALL" : "CONT", this.#heldSignals.shift() ?? 0);
   }
 
   /** Leaves the thread suspended as it would be untraced, until SIGCONT. */

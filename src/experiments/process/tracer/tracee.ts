@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { codeOf } from "../../../host/errors.js";
+import { Births } from "./births.js";
 import { Memory } from "./memory.js";
 import { type Command, spawnTraced } from "./spawn.js";
 import { Thread, type TrapCause, unlessGone } from "./thread.js";
@@ -42,6 +43,9 @@ export class Tracee implements Disposable {
 
   readonly #watchdog: Watchdog;
   readonly #threads = new Map<number, Thread>();
+  readonly #births = new Births();
+  /** Traps of other threads that came during a step. */
+  readonly #deferred: Trap[] = [];
   #breakpoints = NO_BREAKPOINTS;
   #image: { memory: Memory; entryPoint: number } | undefined;
 
@@ -91,10 +95,16 @@ export class Tracee implements Disposable {
 
   /** The next trap in the process, or undefined once it has an ending. */
   next(): Trap | undefined {
+    return this.ending ? undefined : (this.#deferred.shift() ?? this.#awaitTrap());
+  }
+
+  #awaitTrap(): Trap | undefined {
     while (!this.ending) {
       const report = waitForStop(ANY_THREAD);
       const trap = report && unlessGone(() => this.#handle(report));
       if (this.ending) break;
+      const ended = report && !this.#threads.has(report.thread) ? report.thread : undefined;
+      for (const parent of this.#births.release(this.#threads, ended)) this.resume(parent);
       const reason = this.#watchdog.check(this.#threads);
       if (reason) this.ending = { kind: "timeout", reason };
       else if (trap) return trap;
@@ -118,10 +128,10 @@ export class Tracee implements Disposable {
   step(thread: Thread): boolean {
     thread.stepping = true;
     this.resume(thread);
-    for (let trap = this.next(); trap; trap = this.next()) {
-      if (trap.thread === thread && trap.cause === "step") break;
-      if (trap.cause === "breakpoint") this.resume(trap.thread);
-      else this.crash(trap.thread, SIGTRAP);
+    for (let trap = this.#awaitTrap(); trap; trap = this.#awaitTrap()) {
+      if (trap.thread !== thread) this.#deferred.push(trap);
+      else if (trap.cause === "breakpoint") this.resume(thread);
+      else break;
     }
     thread.stepping = false;
     return this.ending === undefined;
@@ -132,7 +142,8 @@ export class Tracee implements Disposable {
     this.breakAt(NO_BREAKPOINTS);
     for (const thread of this.#threads.values()) {
       thread.ownBreakpoints = undefined;
-      if (!thread.running && !this.ending) this.resume(thread);
+      const isWaiting = this.#births.isHeld(thread) || this.#deferred.some((trap) => trap.thread === thread);
+      if (!thread.running && !isWaiting && !this.ending) this.resume(thread);
     }
     while (!this.ending) this.nextBreakpoint();
     return this.ending;
@@ -162,6 +173,11 @@ export class Tracee implements Disposable {
     const thread = this.#threads.get(id) ?? this.#adopt(id);
     thread.running = false;
     if (stop.kind === "signal") return this.#handleSignal(thread, stop.signal);
+    if (stop.kind === "system call") this.#births.atSystemCall(thread);
+    if (stop.kind === "cloned") {
+      const child = thread.newChild();
+      if (this.#births.hold(thread, child, this.#threads.get(child))) return undefined;
+    }
     if (stop.kind === "exec" && !this.#image) this.#load(thread);
 
     // Until the exec, the only suspension is the one by which the process was caught.
@@ -184,6 +200,7 @@ export class Tracee implements Disposable {
 
   #adopt(id: number): Thread {
     const thread = new Thread(id, existsSync(`/proc/${this.pid}/task/${id}`) ? this.pid : id);
+    thread.stopsAtSystemCalls = thread.pid === this.pid;
     this.#threads.set(id, thread);
     this.onBirth?.(thread);
     return thread;

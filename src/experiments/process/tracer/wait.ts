@@ -8,8 +8,10 @@ export type Stop =
   | { kind: "killed"; signal: number }
   /** The signal is delivered only if the tracer passes it on. */
   | { kind: "signal"; signal: number }
-  /** The thread made a thread or a process, which reports a stop of its own, before or after this one. */
+  /** The new thread or process reports a stop of its own, before or after this one. */
   | { kind: "cloned" }
+  | { kind: "forked" }
+  | { kind: "system call" }
   | { kind: "exec" }
   /** Job control, as by SIGSTOP. */
   | { kind: "suspended" }
@@ -27,6 +29,8 @@ const wait4 = libc.func("int wait4(int pid, void *status, int options, void *usa
 const WUNTRACED = 2;
 const WALL = 0x40000000;
 const WNOTHREAD = 0x20000000;
+const SYSTEM_CALL_TRAP = 0x85;
+const EVENT_CLONE = 3;
 const EVENT_EXEC = 4;
 const EVENT_STOP = 128;
 export const ANY_THREAD = -1;
@@ -41,10 +45,10 @@ function decode(raw: number): Stop {
   if (low !== 0x7f) return { kind: "killed", signal: low };
 
   const event = raw >> 16;
-  if (event === 0) return { kind: "signal", signal };
+  if (event === 0) return signal === SYSTEM_CALL_TRAP ? { kind: "system call" } : { kind: "signal", signal };
   if (event === EVENT_EXEC) return { kind: "exec" };
   if (event === EVENT_STOP) return { kind: signal === constants.signals.SIGTRAP ? "paused" : "suspended" };
-  return { kind: "cloned" };
+  return { kind: event === EVENT_CLONE ? "cloned" : "forked" };
 }
 
 function timevalMs(offset: number): number {

@@ -1,0 +1,58 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { newFolder } from "../support/folders.ts";
+import { launch, ROOT, readJson } from "../support/upset.ts";
+
+const NOBODY = 65534;
+let project;
+let installed;
+
+/** Lays out what `npm install` of the packed file would, with the dependencies that are already built. */
+beforeAll(() => {
+  project = newFolder();
+  installed = join(project, "node_modules/upset");
+  mkdirSync(installed, { recursive: true });
+  const pack = ["pack", "--ignore-scripts", "--silent", "--pack-destination", project];
+  const tarball = execFileSync("npm", pack, { cwd: ROOT, encoding: "utf8" }).trim().split("\n").at(-1);
+  execFileSync("tar", ["-xf", join(project, tarball), "--strip-components=1", "-C", installed]);
+
+  for (const [path, { dev }] of Object.entries(readJson(ROOT, "package-lock.json").packages)) {
+    const isForUsers = path !== "" && !dev && (!path.includes("@koromix/") || path.endsWith("linux-x64"));
+    if (isForUsers) cpSync(join(ROOT, path), join(project, path), { recursive: true });
+  }
+  chmodSync(dirname(project), 0o755);
+  chmodSync(project, 0o777);
+});
+
+test("the packed command runs a campaign as an ordinary user", async () => {
+  const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+  const options = { ...user, cwd: project, env: { PATH: process.env.PATH, HOME: project } };
+  const main = join(installed, readJson(installed, "package.json").bin.upset);
+  const { status, stderr } = await launch([main, "rocksdb", "--op", "write", "--runs", 4, "--out", "out"], options)
+    .done;
+  expect(status, stderr).toBe(0);
+  expect(readJson(project, "out/summary.json").rates.SDC.of).toBe(4);
+});
+
+test("the packed library has types, and runs, reads, resumes and replays a campaign", async () => {
+  writeFileSync(
+    join(project, "use.mts"),
+    `import { readRuns, replay, resume, runRocksdb, UsageError } from "upset";
+     const stop = new AbortController();
+     const onProgress = ({ done }: { done: number }) => { if (done >= 2) stop.abort(); };
+     const first = await runRocksdb({ op: "write", runs: 20, variants: 1, jobs: 1, signal: stop.signal, onProgress });
+     const { summary } = await resume(first.dir);
+     const { held } = await replay(first.dir, 3);
+     // @ts-expect-error: runs is a number
+     const refused = await runRocksdb({ op: "write", runs: "3" }).catch((error) => error instanceof UsageError);
+     const stopped = first.summary.runs_stored < 20;
+     console.log(JSON.stringify([stopped, summary.runs_counted, [...readRuns(first.dir)].length, held, refused]));`,
+  );
+  const types = ["--typeRoots", join(ROOT, "node_modules/@types"), "--types", "node"];
+  const tsc = [join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "use.mts"];
+  expect(await launch(tsc, { cwd: project }).done).toMatchObject({ status: 0, stdout: "" });
+  const { stdout, stderr } = await launch([process.execPath, "use.mjs"], { cwd: project }).done;
+  expect(stdout, stderr).toBe("[true,20,20,true,true]\n");
+});

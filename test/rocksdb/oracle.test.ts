@@ -1,0 +1,38 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { judge } from "../../src/experiments/process/judge.ts";
+import { oracle } from "../../src/suites/rocksdb/oracle.ts";
+import { newFolder } from "../support/folders.ts";
+
+const FAILED = { kind: "exited", code: 1 };
+
+function outcomeOf({ file, output = "", end = FAILED }) {
+  const folder = newFolder();
+  if (file !== undefined) writeFileSync(join(folder, "data_corruption.0.json"), file);
+  return judge({ kind: "injected" }, end, oracle({ folder, output, end })).outcome;
+}
+
+test.each([
+  ['{"kind": "lost"}', "SDC"],
+  ['{"kind": "resurrected"}', "SDC"],
+  ['{"kind": "wrong-value"}', "SDC"],
+  ['{"kind": "detected-corruption"}', "CORRUPTION"],
+  [Buffer.from('{"kind": "detected-corruption", "op_status": "raw \x00\n\xff bytes"}', "latin1"), "CORRUPTION"],
+  ['{"kind": "constructor"}', "ERROR"],
+  ['{"key": 1}', "ERROR"],
+  ["null", "ERROR"],
+  ["", "ERROR"],
+])("the finding %s is %s", (file, outcome) => {
+  expect(outcomeOf({ file })).toBe(outcome);
+});
+
+test("a finding outranks a hang", () => {
+  expect(outcomeOf({ file: '{"kind": "lost"}', end: { kind: "timeout" } })).toBe("SDC");
+});
+
+test("a run that fails without a finding is never NO_EFFECT", () => {
+  expect(outcomeOf({ output: "VerifyChecksum status is not OK: Corruption: block checksum" })).toBe("CORRUPTION");
+  expect(outcomeOf({ output: "put: IO error" })).toBe("CRASH");
+  expect(outcomeOf({ end: { kind: "signal", signal: "SIGKILL" } })).toBe("ERROR");
+});
