@@ -5,7 +5,7 @@ import { campaign, check, untraced } from "./measure.js";
 
 const RUNS = 1000;
 const ops = process.argv.length > 2 ? process.argv.slice(2) : ["write", "flush", "compaction"];
-const program = await bundledWorkload(undefined, console.log);
+const program = await bundledWorkload(undefined, { log: console.log, signal: undefined });
 
 for (const op of ops) {
   const args = ["--op", op, "--runs", RUNS, "--seed", 1];

@@ -61,7 +61,7 @@ function openSession(experiment: Experiment, folder: CampaignFolder, executor: E
 
 /** The store is made last, so that a failed preflight leaves a folder that can be used again. */
 async function prepare(session: Session, spec: unknown, baseSeed: number, settings: Settings): Promise<Store> {
-  const { experiment, executor, folder, log } = session;
+  const { experiment, executor, folder, hooks, log } = session;
   const profiles: [string, Profiled<Shapes>][] = [];
   const profile = async (variant: unknown): Promise<Profiled<Shapes>> => {
     const profiled = await executor.profile(variant);
@@ -69,7 +69,8 @@ async function prepare(session: Session, spec: unknown, baseSeed: number, settin
     return profiled;
   };
 
-  const { baseline, binaries, repeatable, size } = await experiment.prepare(spec, { profile, log });
+  const context = { profile, log, signal: hooks.signal, timeoutMs: settings.timeout && settings.timeout * 1000 };
+  const { baseline, binaries, repeatable, size } = await experiment.prepare(spec, context);
   const { kind, outcomes, unrated } = experiment;
   const store = Store.create(folder.path, {
     ...{ kind, spec, baseline, baseSeed, runs: size ?? settings.runs, outcomes, unrated, repeatable },
@@ -83,16 +84,24 @@ async function prepare(session: Session, spec: unknown, baseSeed: number, settin
 
 async function complete({ experiment, folder, executor, hooks }: Session, store: Store): Promise<CampaignResult> {
   const { spec, baseline } = store.header;
+  const summarize = async (): Promise<Summary> => {
+    const summary = summaryOf(store);
+    await writeSummary(folder.path, store, summary, experiment.summarize?.(spec, baseline));
+    return summary;
+  };
+
   try {
     using scribe = experiment.createScribe(spec, baseline);
     await new Loop({ experiment, store, folder, executor, scribe, onProgress: hooks.onProgress }).run();
     if (!store.findings()) store.setFindings(await experiment.finish(store.runs()));
   } catch (error) {
-    if (!hooks.signal?.aborted) throw error;
+    if (!hooks.signal?.aborted) {
+      await summarize().catch(() => {}); // The first error is the one to report.
+      throw error;
+    }
     folder.log("interrupted");
   }
-  const summary = summaryOf(store);
-  await writeSummary(folder.path, store, summary, experiment.summarize?.(spec, baseline));
+  const summary = await summarize();
   folder.log(`outcomes of ${summary.runs_counted} runs: ${JSON.stringify(summary.outcome_counts)}`);
   return { dir: folder.path, summary };
 }
@@ -103,8 +112,9 @@ async function explained<R>(dir: string, work: () => Promise<R>): Promise<R> {
     return await work();
   } catch (error) {
     const code = codeOf(error) ?? "";
+    if (code.startsWith("SQLITE_BUSY")) throw new UsageError(`another program has the campaign in ${dir} open`);
     if (/^(EACCES|EROFS|SQLITE_(READONLY|CANTOPEN))/.test(code)) {
-      throw new UsageError(`cannot use ${dir}: ${messageOf(error)}`);
+      throw new UsageError(`cannot run a campaign in ${dir}: ${messageOf(error)}`);
     }
     if (/^(ENOSPC|EDQUOT|EFBIG|SQLITE_(FULL|IOERR))/.test(code)) {
       throw new HostError(`cannot write to ${dir}; is the disk full? ${messageOf(error)}`);
@@ -127,7 +137,7 @@ export function startCampaign(
     const executor = createExecutor({ experiment, spec, scratch: folder.scratch, timeoutSeconds: settings.timeout });
     await using session = openSession(experiment, folder, executor, hooks);
 
-    session.log(`${experiment.kind} campaign in ${folder.path}, on ${executor.width} workers`);
+    session.log(`${experiment.kind} campaign in ${folder.path}, with -j ${executor.width}`);
     session.log(`base_seed=${baseSeed}: repeat it with --seed ${baseSeed}`);
     using store = await prepare(session, spec, baseSeed, settings).catch((error: unknown) => {
       hooks.signal?.throwIfAborted();
@@ -141,7 +151,8 @@ export function startCampaign(
 /** Makes sure that a stored campaign can run here exactly as it did. */
 export async function restore(experiment: Experiment, header: Header, hooks: Hooks): Promise<void> {
   assertMet(experiment.requirements(header.spec));
-  await experiment.restore?.(header.spec, header.baseline, (message) => hooks.onLog?.(message));
+  const log = (message: string): void => hooks.onLog?.(message);
+  await experiment.restore?.(header.spec, header.baseline, { log, signal: hooks.signal });
   await assertSameBinaries(header.binaries);
 }
 
@@ -159,7 +170,7 @@ export function resumeCampaign(
     const executor = createExecutor({ ...store.header, experiment, scratch: folder.scratch });
     await using session = openSession(experiment, folder, executor, hooks);
 
-    session.log(`resuming the campaign in ${folder.path}, on ${executor.width} workers`);
+    session.log(`resuming the campaign in ${folder.path}, with -j ${executor.width}`);
     return await complete(session, store);
   });
 }

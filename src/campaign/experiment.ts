@@ -25,10 +25,17 @@ export interface Profiled<T extends Shapes> {
   timing: Timing;
 }
 
-export interface PrepareContext<T extends Shapes> {
+/** For work in the coordinator that can take a while, such as a build. */
+export interface SetupContext {
+  log(message: string): void;
+  signal: AbortSignal | undefined;
+}
+
+export interface PrepareContext<T extends Shapes> extends SetupContext {
   /** Makes a fault-free run on a worker. The first for each variant is kept for the campaign. */
   profile(variant: T["variant"]): Promise<Profiled<T>>;
-  log(message: string): void;
+  /** The user's limit on a run. */
+  timeoutMs: number | undefined;
 }
 
 export interface Prepared<T extends Shapes> {
@@ -87,13 +94,12 @@ export interface RunReport {
 export interface StoredRun extends Omit<RunReport, "files"> {
   index: number;
   seed: number;
-  /** Null where the harness failed before the run could be planned. */
   plan: unknown;
 }
 
 /** Lives in the coordinator, so that what is costly to load, such as debug info, is loaded once. */
 export interface Scribe<T extends Shapes> extends Disposable {
-  describe(plan: T["plan"] | null, attempt: Attempt<T>): Promise<RunReport>;
+  describe(plan: T["plan"], attempt: Attempt<T>): Promise<RunReport>;
 }
 
 /** Runs that share a cause. */
@@ -122,12 +128,17 @@ export interface Experiment<T extends Shapes = Shapes> {
   /** Checks the set-up and measures the baseline, once. */
   prepare(spec: T["spec"], context: PrepareContext<T>): Promise<Prepared<T>>;
   /** Before a resume or a replay: builds again what a cleared cache has lost. */
-  restore?(spec: T["spec"], baseline: T["baseline"], log: (message: string) => void): Promise<void>;
+  restore?(spec: T["spec"], baseline: T["baseline"], context: SetupContext): Promise<void>;
 
   /** Pure. Where the workload varies by seed, picks from a fixed pool; each is profiled once, when first picked. */
   pickVariant?(baseline: T["baseline"], rng: Rng): T["variant"];
   /** Pure. `rng` goes on from `pickVariant`. */
   plan(baseline: T["baseline"], index: number, rng: Rng, picked?: Picked<T>): T["plan"];
+  /**
+   * A variant that fails with no fault in it stops the campaign, unless this gives a plan for the record.
+   * Its runs are then stored as errors.
+   */
+  planFailedVariant?(baseline: T["baseline"], variant: T["variant"]): T["plan"] | undefined;
 
   createRunner(context: RunnerContext): Runner<T>;
   createScribe(spec: T["spec"], baseline: T["baseline"]): Scribe<T>;

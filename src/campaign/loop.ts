@@ -1,4 +1,4 @@
-import { UsageError } from "../host/errors.js";
+import { HostError, UsageError } from "../host/errors.js";
 import { watchBinaries } from "./binaries.js";
 import type { Executor } from "./executor.js";
 import type { Attempt, Experiment, Job, Scribe, Shapes } from "./experiment.js";
@@ -105,12 +105,14 @@ export class Loop<T extends Shapes> {
       return { index, plan: experiment.plan(baseline, index, rng, { variant, profile }), timing };
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      await this.#store(index, null, { kind: "failed", reason: error.message });
+      const plan = experiment.planFailedVariant?.(baseline, variant);
+      if (plan === undefined) throw new HostError(error.message);
+      await this.#store(index, plan, { kind: "failed", reason: error.message });
       return undefined;
     }
   }
 
-  async #store(index: number, plan: T["plan"] | null, attempt: Attempt<T>): Promise<void> {
+  async #store(index: number, plan: T["plan"], attempt: Attempt<T>): Promise<void> {
     const { store, folder, scribe } = this.#parts;
     this.#assertSameBinaries();
     const { files, ...report } = await scribe.describe(plan, attempt);

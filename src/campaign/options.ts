@@ -27,7 +27,7 @@ export function wholeNumber(least: number, most: number): z.ZodNumber {
 }
 
 const callback = z.custom((value) => typeof value === "function", "must be a function");
-const SECONDS = "must be a number of seconds, above 0 and at most 86400";
+export const TIMEOUT_RULE = "must be a number of seconds, above 0 and at most 86400";
 
 export const HOST_OPTIONS = {
   jobs: wholeNumber(1, 512).optional(),
@@ -42,7 +42,7 @@ export const CAMPAIGN_OPTIONS = {
   out: z.string().min(1, "must not be empty").optional(),
   runs: wholeNumber(1, 10_000_000).optional(),
   seed: wholeNumber(0, Number.MAX_SAFE_INTEGER).optional(),
-  timeout: z.number({ error: SECONDS }).positive(SECONDS).max(86_400, SECONDS).optional(),
+  timeout: z.number({ error: TIMEOUT_RULE }).positive(TIMEOUT_RULE).max(86_400, TIMEOUT_RULE).optional(),
 } satisfies Record<keyof CampaignOptions, z.ZodType>;
 
 /** Each option is a flag in camel case, and errors name it as the flag. */

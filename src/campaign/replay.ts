@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../host/errors.js";
@@ -27,9 +27,9 @@ export function storedRun(store: Store, index: number): StoredRun {
 
 /** The stored plan, not a new draw, so that a later upset replays what an earlier one ran. */
 function jobFor({ experiment, store }: ReplayParts, run: StoredRun): Job<Shapes> {
-  if (run.plan === null) throw new UsageError(`run ${run.index} never got a plan: ${run.record.detail}`);
   const variant = experiment.pickVariant?.(store.header.baseline, rngFor(run.seed));
   const timing = variant === undefined ? undefined : store.profile(profileKey(variant))?.timing;
+  if (variant !== undefined && !timing) throw new UsageError(`run ${run.index} never ran: ${run.record.detail}`);
   return { index: run.index, plan: run.plan, timing };
 }
 
@@ -37,17 +37,18 @@ function jobFor({ experiment, store }: ReplayParts, run: StoredRun): Job<Shapes>
 async function withExecutor<R>(parts: ReplayParts, work: (executor: Executor) => Promise<R>): Promise<R> {
   const { experiment, store, hooks } = parts;
   await restore(experiment, store.header, hooks);
-  const temporary = mkdtempSync(join(tmpdir(), "upset-"));
   try {
-    await using executor = parts.createExecutor({ ...store.header, experiment, scratch: join(temporary, "scratch") });
+    await using executor = parts.createExecutor({
+      ...store.header,
+      experiment,
+      scratch: join(tmpdir(), `upset-${randomUUID()}`),
+    });
     hooks.signal?.throwIfAborted();
     hooks.signal?.addEventListener("abort", () => void executor[Symbol.asyncDispose](), { once: true });
     return await work(executor);
   } catch (error) {
     hooks.signal?.throwIfAborted();
     throw error;
-  } finally {
-    rmSync(temporary, { recursive: true, force: true });
   }
 }
 

@@ -1,7 +1,6 @@
 import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import { Store } from "../campaign/store.js";
-import { codeOf } from "../host/errors.js";
 import { csvLines } from "../report/csv.js";
 import { jsonLines } from "../report/jsonl.js";
 
@@ -16,7 +15,8 @@ export function addExportCommand(program: Command): void {
     .action(async (dir: string, { format }: { format: keyof typeof FORMATS }) => {
       using store = Store.openToRead(dir);
       await pipeline(FORMATS[format](store), process.stdout, { end: false }).catch((error: unknown) => {
-        if (codeOf(error) !== "EPIPE") throw error; // The reader, such as `head`, has had enough.
+        // A failure to write is reported where it is for every command.
+        if ((error as NodeJS.ErrnoException).syscall !== "write") throw error;
       });
     });
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { HostError, UsageError } from "../host/errors.js";
+import { codeOf, HostError, UsageError } from "../host/errors.js";
 import { addDoctorCommand } from "./doctor.js";
 import { EXIT } from "./exit-codes.js";
 import { addExportCommand } from "./export.js";
@@ -28,6 +28,11 @@ function exitCodeFor(error: unknown): number {
 
 // Losing the terminal, or a reader of the progress, is no reason to lose a campaign.
 process.stderr.on("error", () => {});
+process.stdout.on("error", (error) => {
+  if (codeOf(error) === "EPIPE") return; // The reader, such as `head`, has had enough.
+  log(`upset: cannot write the output: ${error.message}`);
+  process.exitCode = EXIT.failed;
+});
 
 try {
   await program.parseAsync();

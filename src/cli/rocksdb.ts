@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { CampaignOptions } from "../campaign/options.js";
+import { CAMPAIGN_OPTIONS, type CampaignOptions, TIMEOUT_RULE } from "../campaign/options.js";
 import { UsageError } from "../host/errors.js";
 import { runRocksdb } from "../library/campaigns.js";
 import type { RocksdbOptions } from "../suites/rocksdb/options.js";
@@ -30,8 +30,8 @@ function stressFlag(text: string, earlier: Record<string, string> = {}): Record<
 function injectorTimeout(): number | undefined {
   const text = process.env.ICC_RUN_TIMEOUT;
   if (!text) return undefined;
-  if (Number(text) > 0) return Number(text);
-  throw new UsageError(`ICC_RUN_TIMEOUT must be a number of seconds above 0, not "${text}"`);
+  if (CAMPAIGN_OPTIONS.timeout.safeParse(Number(text)).success) return Number(text);
+  throw new UsageError(`ICC_RUN_TIMEOUT ${TIMEOUT_RULE}, not "${text}"`);
 }
 
 export function addRocksdbCommand(program: Command): void {
@@ -48,6 +48,7 @@ export function addRocksdbCommand(program: Command): void {
     .option("--target-fn <function>", "a function to inject into, callees included (repeatable)", repeated)
     .option("--stop-after <writes>", "end each run this many writes after its fault", decimal)
     .option("--variants <n>", "how many differently seeded workloads the runs pick from", decimal)
+    .option("--variant-seed <n>", "the seed of the first of those workloads (default: 1)", decimal)
     .option("--no-flip", "a control: go to every site and change nothing");
 
   withCampaignOptions(command).addHelpText("after", SPELLINGS_HELP);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Executor } from "../campaign/executor.js";
 import type { Attempt, Job, Profiled, Shapes } from "../campaign/experiment.js";
 import { HostError, messageOf, UsageError } from "../host/errors.js";
-import { assertSandbox, SANDBOX_SCRATCH } from "../host/sandbox.js";
+import { accessHint, assertSandbox, SANDBOX_SCRATCH } from "../host/sandbox.js";
 import { RequestFailed, Worker, WorkerDied, type WorkerOptions } from "./worker.js";
 
 /** How many workers one request may outlive before the request is blamed. */
@@ -35,8 +35,7 @@ export class LocalExecutor implements Executor {
     if (options.sandbox) assertSandbox();
     this.#options = options;
     this.width = options.width;
-    // Names of one length keep a run's memory laid out alike on every worker.
-    this.#slots = Array.from({ length: options.width }, (_, number) => ({ name: String(number).padStart(3, "0") }));
+    this.#slots = Array.from({ length: options.width }, (_, number) => ({ name: String(number) }));
     this.#idle = [...this.#slots];
   }
 
@@ -49,7 +48,8 @@ export class LocalExecutor implements Executor {
         }),
       );
     } catch (error) {
-      throw isRunsFault(error) ? new UsageError(error.message) : error;
+      if (error instanceof WorkerDied) throw new HostError(`during a fault-free run, ${error.message}`);
+      throw error instanceof RequestFailed ? new UsageError(error.message) : error;
     }
     return profiled as Profiled<Shapes>;
   }
@@ -99,7 +99,9 @@ export class LocalExecutor implements Executor {
         } catch (error) {
           if (this.#closing) throw new HostError("the campaign was stopped");
           if (error instanceof WorkerDied && tries < MOST_TRIES) continue;
-          throw isStarted ? error : new HostError(`cannot start a worker: ${messageOf(error)}`);
+          throw isStarted
+            ? error
+            : new HostError(`cannot start a worker: ${messageOf(error)}${accessHint(messageOf(error))}`);
         }
       }
     } finally {

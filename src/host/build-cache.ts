@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { hash, randomUUID } from "node:crypto";
+import { accessSync, constants, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, UsageError } from "./errors.js";
@@ -13,26 +13,23 @@ export async function cachedBuild(
   inputs: readonly string[],
   build: (output: string) => Promise<void>,
 ): Promise<string> {
-  const key = createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
+  const key = hash("sha256", JSON.stringify(inputs)).slice(0, 16);
   const folder = resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "upset", key);
   const path = join(folder, name);
   if (existsSync(path)) return path;
 
-  const workspace = makeWorkspace(folder);
-  try {
-    await build(join(workspace, name));
-    renameSync(join(workspace, name), path);
-    return path;
-  } finally {
-    rmSync(workspace, { recursive: true, force: true });
-  }
-}
-
-function makeWorkspace(folder: string): string {
   try {
     mkdirSync(folder, { recursive: true });
-    return mkdtempSync(join(folder, "building-"));
+    accessSync(folder, constants.W_OK);
   } catch (error) {
     throw new UsageError(`cannot write to the build cache: ${messageOf(error)}. Set XDG_CACHE_HOME to move it.`);
+  }
+  const draft = join(folder, randomUUID());
+  try {
+    await build(draft);
+    renameSync(draft, path);
+    return path;
+  } finally {
+    rmSync(draft, { force: true });
   }
 }

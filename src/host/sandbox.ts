@@ -23,6 +23,12 @@ export function sandboxed(command: readonly string[]): string[] {
   ].flat();
 }
 
+/** To append to a failure, where this may be its cause. */
+export function accessHint(failure: string): string {
+  if (process.getuid?.() !== 0 || !/Permission denied|EACCES/.test(failure)) return "";
+  return "\nIn the sandbox root has no special rights, so it cannot enter another user's private folders.";
+}
+
 /** Why the sandbox cannot be had on this machine, if it cannot. */
 export function sandboxProblem(): string | undefined {
   if (!BUBBLEWRAP.isMet()) return `bwrap is not installed (${installLine([BUBBLEWRAP])})`;

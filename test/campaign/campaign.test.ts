@@ -124,13 +124,15 @@ describe("replay", () => {
   });
 
   test("with --gdb stops just after the flip, and the run can go on from there", async () => {
-    const run = first.runs.find(({ outcome, faults }) => outcome === "CRASH" && faults[0].width === 64);
-    const [{ register, after }] = run.faults;
-    const input = `print/x $${register}\ncontinue\n`;
-    const { status, stdout, stderr } = await upset(["replay", first.dir, run.index, "--gdb"], { input });
-    expect(status, stderr).toBe(0);
-    expect(stdout).toContain(`$1 = ${after}\n`);
-    expect(stdout).toContain(`received signal ${run.crash.signal}`);
+    const crashes = first.runs.filter(({ crash, faults }) => crash && faults[0].width === 64);
+    expect(crashes.length).toBeGreaterThan(0);
+    for (const { index, faults, crash } of crashes.slice(0, 4)) {
+      const input = `print/x $${faults[0].register}\ncontinue\n`;
+      const { status, stdout, stderr } = await upset(["replay", first.dir, index, "--gdb"], { input });
+      expect(status, stderr).toBe(0);
+      expect(stdout).toContain(`$1 = ${faults[0].after}\n`);
+      expect(stdout).toContain(`received signal ${crash.signal}`);
+    }
   });
 });
 
@@ -141,4 +143,14 @@ test("export gives CSV with a row for each run", async () => {
   expect(rows.map((row) => row.split(",", 3).join())).toEqual(
     first.runs.map(({ index, seed, outcome }) => [index, seed, outcome].join()),
   );
+});
+
+test("output that cannot be written is an error, unless its reader has only had enough", async () => {
+  const exportTo = (sink) =>
+    launch(["bash", "-c", `set -o pipefail; "$@" ${sink}`, "-", process.execPath, MAIN, "export", first.dir]).done;
+  expect(await exportTo("| true")).toMatchObject({ status: 0, stderr: "" });
+  expect(await exportTo("> /dev/full")).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^upset: cannot write the output: ENOSPC.*\n$/),
+  });
 });

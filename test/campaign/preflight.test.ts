@@ -25,6 +25,7 @@ test.each([
   [["--op", "write", "--max-key", "0"], "--max-key must be"],
   [["--op", "write", "--colour"], "unknown option"],
   [["--op", "write", "--stress-cmd", "/no/such/file"], "there is no file /no/such/file"],
+  [["--op", "write", "--stress-cmd", "/bin/ls/x"], "there is no file /bin/ls/x"],
   [["--op", "write", "--rocksdb-prefix", "/no/such/folder"], "there is no RocksDB in /no/such/folder"],
   [["--op", "write", "--stress-flag", "threads"], "NAME=VALUE"],
   [["--op", "write", "--stress-flag", "threads=4"], "threads=4 is refused"],

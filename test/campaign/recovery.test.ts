@@ -1,5 +1,6 @@
-import { appendFileSync, copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { beforeAll, expect, test, vi } from "vitest";
 import { compile } from "../support/compile.ts";
 import { newFolder, newPath } from "../support/folders.ts";
@@ -65,6 +66,7 @@ test.each([
 
   const all = await expectResumeToComplete(dir, flags);
   expect(existsSync(join(dir, ".upset-scratch"))).toBe(false);
+  // RocksDB allocates differently on another file system, and so takes slightly other paths.
   if (flags.length === 0) expect(plansOf(all)).toEqual(plansOf(undisturbed.runs));
 });
 
@@ -105,7 +107,8 @@ test.each([[[]], [["--no-sandbox"]]])("a full disk %j loses no run, and is blame
   expect(stderr).toMatch(/full.*upset resume/s);
   expect(stderr).not.toMatch(/^\s+at /m);
   const all = await expectResumeToComplete(rescued, flags);
-  expect(all.filter(({ exit_code, outcome }) => exit_code && outcome === "CRASH")).toEqual([]);
+  const gaveUp = (runs) => runs.filter((run) => run.outcome === "CRASH" && !run.crash).map(({ index }) => index);
+  expect(gaveUp(undisturbed.runs)).toEqual(expect.arrayContaining(gaveUp(all)));
 });
 
 test("a changed binary stops a campaign, and resume and replay refuse until it is back", async () => {
@@ -140,4 +143,21 @@ test("a campaign outlives its build cache", async () => {
     status: 0,
     stderr: expect.stringContaining("building"),
   });
+});
+
+test.each([
+  ["SIGINT", 130],
+  ["SIGKILL", null],
+])("%s during the first build ends the compiler too", async (signal, status) => {
+  const env = { ...process.env, XDG_CACHE_HOME: newFolder() };
+  const { child, done } = startUpset(["rocksdb", "--op", "write"], { env });
+  const findCompiler = () => descendants(child.pid).find(({ command }) => command.includes("cc1plus"));
+  const { pid } = await vi.waitUntil(findCompiler, PATIENTLY);
+  child.kill(signal);
+  expect((await done).status).toBe(status);
+  await vi.waitUntil(() => stillAlive([pid]).length === 0, PATIENTLY);
+  // A compiler that had run on would have left its output.
+  await setTimeout(2000);
+  const built = readdirSync(env.XDG_CACHE_HOME, { recursive: true, withFileTypes: true });
+  expect(built.filter((entry) => entry.isFile())).toEqual([]);
 });

@@ -39,6 +39,20 @@ test("a timeout before the flip is an ERROR", async () => {
   expect(runs[0]).toMatchObject({ outcome: "ERROR", faults: [], detail: expect.stringContaining("no fault in it") });
 });
 
+test("a --timeout that no run can meet is warned of, and makes no HANG", async () => {
+  const { runs, stderr } = await oneRun({ at_end: "slow" }, ["--timeout", 0.3], { status: 1 });
+  expect(stderr).toContain("--timeout may be too short");
+  expect(runs[0].outcome).toBe("ERROR");
+});
+
+test("a later variant that fails its fault-free run stops the campaign", async () => {
+  const args = [...mockArguments(mock, { always: "dislike_seed_2" }), "--runs", 30, "--seed", 1];
+  const { stderr, runs, summary } = await campaign(args, { status: 1 });
+  expect(stderr).toContain("a fault-free run of db_stress failed: SIGABRT");
+  expect(summary.runs_stored).toBe(runs.length);
+  expect(runs.filter(({ outcome }) => outcome !== "NO_EFFECT")).toEqual([]);
+});
+
 test("a run that kills each worker it is given to is an ERROR", async () => {
   const { runs } = await oneRun({ on_flip: "kill_worker" }, [], { status: 1 });
   expect(runs[0]).toMatchObject({ outcome: "ERROR", detail: expect.stringContaining("a worker died") });

@@ -1,5 +1,6 @@
 // Stands in for db_stress where a test needs a misdeed that the real one would not commit on demand.
-// Each flip changes a value, and `--mock_on_flip` says what then happens. `--mock_always` happens in every run.
+// Each flip changes a value, and `--mock_on_flip` says what then happens.
+// `--mock_always` and `--mock_at_end` happen in every run, before its writes and after them.
 #include <arpa/inet.h>
 #include <signal.h>
 #include <unistd.h>
@@ -54,6 +55,7 @@ static void act(const std::string& deed) {
     if ((count << '.').tellp() > std::stoi(flags["mock_after"])) write_finding(file, lost);
   }
   if (deed == "dislike_blobs" && flags["enable_blob_files"] == "1") abort();
+  if (deed == "dislike_seed_2" && flags["seed"] == "2") abort();
 }
 
 int main(int argc, char** argv) {
@@ -71,4 +73,5 @@ int main(int argc, char** argv) {
     if (rocksdb::MemTable::Add() != 0) due = write + delay;
     if (write == due) act(flags["mock_on_flip"]);
   }
+  act(flags["mock_at_end"]);
 }

@@ -61,6 +61,12 @@ describe("randomised flags", () => {
   });
 });
 
+test("--variant-seed gives another pool of workloads and flags", () => {
+  const [usual, other] = [1, 500].map((variantSeed) => variants({ randomizeStressFlags: true, variantSeed }));
+  expect([usual[3].flags.seed, other[3].flags.seed]).toEqual(["4", "503"]);
+  expect(other.map(({ facets }) => facets)).not.toEqual(usual.map(({ facets }) => facets));
+});
+
 test("range deletions fit the key space", () => {
   expect(variants({ maxKey: 8 })[0].flags).toMatchObject({ max_key: "8", range_deletion_width: "8" });
 });

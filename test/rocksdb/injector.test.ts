@@ -17,7 +17,7 @@ test("its command line gives its files", async () => {
   const theirs = ["--op", "write", "--runs=3", "--stress_cmd", mock, `--report_dir=${dir}`, "--parallel", 1];
   const result = await upset(["rocksdb", ...theirs, "--seed=41", "--stress-flag", "mock_on_flip=lost_then_abort"]);
   expect(result.status, result.stderr).toBe(0);
-  expect(readFileSync(join(dir, "runner.log"), "utf8")).toMatch(/on 1 worker.*base_seed=41.*run 2: SDC/s);
+  expect(readFileSync(join(dir, "runner.log"), "utf8")).toMatch(/-j 1.*base_seed=41.*run 2: SDC/s);
 
   const inject = readJson(dir, "run_00002/inject.json");
   const frame = expect.stringMatching(/^rocksdb::MemTable::Add @ .*mock-stress.cc:\d+$/);
@@ -87,6 +87,7 @@ test("--stop-after sees what happens within that many writes, and no later", asy
   const args = [...mockArguments(mock, { on_flip: "lost", delay: 3 }), "--runs", 4, "--seed", 1];
   const within = await campaign([...args, "--stop-after", 3]);
   const beyond = await campaign([...args, "--stop-after", 2]);
+  expect([beyond.summary.stop_after, beyond.stdout]).toEqual([2, expect.stringContaining("by --stop-after")]);
   expect(within.summary.outcome_counts.SDC).toBe(4);
   expect(beyond.runs).toEqual(Array(4).fill(expect.objectContaining({ outcome: "NO_EFFECT", stopped_early: true })));
 });
@@ -118,7 +119,7 @@ describe("randomised flags", () => {
   test("a combination that fails its fault-free run gives errors, and the campaign goes on", async () => {
     const args = [...mockArguments(mock, { always: "dislike_blobs" }), "--randomize-stress-flags", "--variants", 8];
     const { runs, summary } = await campaign([...args, "--runs", 30, "--seed", 1]);
-    expect(Object.keys(summary.spread.enable_blob_files)).toEqual(["0"]);
+    expect(summary.spread.enable_blob_files).toMatchObject({ 0: { ERROR: 0 }, 1: { NO_EFFECT: 0 } });
     expect(new Set(runs.map(({ outcome }) => outcome))).toEqual(new Set(["NO_EFFECT", "ERROR"]));
     expect(runs.find(({ outcome }) => outcome === "ERROR").detail).toContain("fault-free run of db_stress failed");
   });

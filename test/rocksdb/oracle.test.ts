@@ -33,6 +33,9 @@ test("a finding outranks a hang", () => {
 
 test("a run that fails without a finding is never NO_EFFECT", () => {
   expect(outcomeOf({ output: "VerifyChecksum status is not OK: Corruption: block checksum" })).toBe("CORRUPTION");
+  const aborted = { kind: "signal", signal: "SIGABRT" };
+  expect(outcomeOf({ output: "Verification failed: Corruption: bad block", end: aborted })).toBe("CORRUPTION");
+  expect(outcomeOf({ output: "Verification failed for column family 0 key 01 (1): Value not found" })).toBe("SDC");
   expect(outcomeOf({ output: "put: IO error" })).toBe("CRASH");
   expect(outcomeOf({ end: { kind: "signal", signal: "SIGKILL" } })).toBe("ERROR");
 });

@@ -27,9 +27,9 @@ export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<P
     requirements: (spec) => [...TRACER_REQUIREMENTS, ...suite.requirements(spec)],
     workersPerCore: suite.workersPerCore,
     seedRange: suite.seedRange,
-    prepare: async (spec, context) => preflight(await suite.baseline(spec, context.log), context),
-    restore: async (spec, baseline, log) => {
-      if (!existsSync(baseline.variants[0]?.argv[0] ?? "")) await suite.baseline(spec, log);
+    prepare: async (spec, context) => preflight(await suite.baseline(spec, context), context),
+    restore: async (spec, baseline, context) => {
+      if (!existsSync(baseline.variants[0]?.argv[0] ?? "")) await suite.baseline(spec, context);
     },
 
     pickVariant: (baseline, rng) => pick(rng, baseline.variants),
@@ -39,6 +39,7 @@ export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<P
       const milestones = variant.milestone === undefined ? undefined : profile.milestones;
       return { variant: variant.number, site: pickSite(profile, rng) ?? null, milestones };
     },
+    planFailedVariant: (baseline, { number }) => (baseline.confirm ? { variant: number, site: null } : undefined),
 
     createRunner: (context) => new ProcessRunner(suite, context),
     createScribe: (spec, baseline) => new ProcessScribe(suite, spec, baseline),

@@ -33,7 +33,7 @@ export async function preflight<Spec>(
   const samples = baseline.variants.filter(
     (variant, index, all) => all.findIndex(({ scope }) => isDeepStrictEqual(scope, variant.scope)) === index,
   );
-  context.log("preflight: profiling fault-free runs");
+  context.log(`preflight: profiling fault-free runs; the pool of workloads has ${baseline.variants.length}`);
   const profiled = await Promise.all([samples[0] as Variant, ...samples].map((variant) => context.profile(variant)));
   const [again, ...profiles] = profiled.map(({ profile }) => profile);
 
@@ -42,6 +42,11 @@ export async function preflight<Spec>(
     assertReached(variant, profile);
     const calls = variant.scope.targets.map((name) => `${callCount(profile, name)} of ${name}`);
     context.log(`preflight: ${profile.ops.length} calls of ${variant.scope.entry}; within them, ${calls.join(", ")}`);
+  }
+
+  const wallMs = Math.min(...profiled.map(({ timing }) => timing.wallMs));
+  if (wallMs > (context.timeoutMs ?? Infinity)) {
+    context.log(`warning: --timeout may be too short, as a profiled run takes ${(wallMs / 1000).toFixed(2)} s`);
   }
 
   const repeatable = isDeepStrictEqual(again, profiles[0]);

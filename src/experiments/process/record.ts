@@ -27,10 +27,11 @@ export interface Fault extends Location {
 export type ProcessRecord = {
   detail?: string;
   injection_result: "injected" | "flip_disabled" | "error" | Miss;
-  /** Which workload of the pool it ran. This and the next three are null if the run got no site. */
-  variant: number | null;
+  /** Which workload of the pool it ran. */
+  variant: number;
+  entry_fn: string;
+  /** Null, as are the other parts of a site, if the run got none. */
   op_index: number | null;
-  entry_fn: string | null;
   target_fn: string | null;
   /** How many ops had begun when the run reached its site, or gave up. */
   ops_seen: number;

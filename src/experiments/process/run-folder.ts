@@ -18,7 +18,7 @@ const OUTPUT_FILE = "output.log";
 const KEPT_OUTPUT_BYTES = 64 * 1024;
 const KEPT_BYTES = 16 * 1024 ** 2;
 
-/** A fresh folder for one run. It has the same path every time, as a path's length shapes the heap. */
+/** A fresh folder for one run. */
 export class RunFolder implements Disposable {
   readonly path: string;
   readonly command: Command;

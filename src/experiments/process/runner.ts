@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { Job, Profiled, Runner, RunnerContext } from "../../campaign/experiment.js";
 import { UsageError } from "../../host/errors.js";
 import { assertMet } from "../../host/requirements.js";
+import { accessHint } from "../../host/sandbox.js";
 import { Injector, type RunEnd } from "./inject.js";
 import { type Evidence, judge, judgeBehaviour, type Verdict } from "./judge.js";
 import type { Profile } from "./profile/profile.js";
@@ -48,7 +49,9 @@ export class ProcessRunner<Spec> implements Runner<ProcessShapes<Spec>> {
     for (const job of jobs) {
       const result = this.#runOnce(baseline, job, baseline.flip);
       const isSuspect = result.injection.kind === "injected" && result.verdict.outcome !== "NO_EFFECT";
-      yield baseline.confirm && isSuspect ? this.#confirmed(baseline, job, result) : result;
+      // The user's own limit may be too short for any run.
+      const isDoubtfulHang = result.verdict.outcome === "HANG" && this.#context.timeoutMs !== undefined;
+      yield isSuspect && (baseline.confirm || isDoubtfulHang) ? this.#confirmed(baseline, job, result) : result;
     }
   }
 
@@ -100,7 +103,9 @@ export class ProcessRunner<Spec> implements Runner<ProcessShapes<Spec>> {
   #faultFreeFailure(variant: Variant, verdict: Verdict, output: string): UsageError {
     const tail = output.trimEnd().split("\n").slice(-SHOWN_OUTPUT_LINES).join("\n  ");
     const account = this.#suite.explainFailure(output) ?? `${verdict.detail}. Its output ends:\n  ${tail}`;
-    return new UsageError(`a fault-free run of ${basename(variant.argv[0] ?? "")} failed: ${account}`);
+    return new UsageError(
+      `a fault-free run of ${basename(variant.argv[0] ?? "")} failed: ${account}${accessHint(tail)}`,
+    );
   }
 }
 

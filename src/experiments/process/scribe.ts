@@ -2,7 +2,7 @@ import type { Attempt, RunReport, Scribe } from "../../campaign/experiment.js";
 import type { Injection, RunEnd } from "./inject.js";
 import type { Fault, Location, ProcessRecord } from "./record.js";
 import type { Site } from "./site.js";
-import type { ProcessBaseline, ProcessPlan, ProcessResult, ProcessShapes, ProcessSuite } from "./suite.js";
+import type { ProcessBaseline, ProcessPlan, ProcessResult, ProcessShapes, ProcessSuite, Variant } from "./suite.js";
 import type { Place } from "./symbols/modules.js";
 import { Symbolizer } from "./symbols/symbolizer.js";
 
@@ -11,6 +11,16 @@ const UNKNOWN_FUNCTION = "?";
 function injectionResult(injection: Injection): ProcessRecord["injection_result"] {
   if (injection.kind === "missed") return injection.miss;
   return injection.kind === "injected" ? "injected" : "flip_disabled";
+}
+
+/** The last two keep a control, or a shortened campaign, from passing for an ordinary one. */
+function facetsOf(site: Site | undefined, record: ProcessRecord): Record<string, string> {
+  const isUninjected = record.injection_result !== "injected" && record.injection_result !== "error";
+  return {
+    ...(site && { "target function": site.call.target, "corruption type": site.instruction.operand.type }),
+    ...(isUninjected && { "not injected": record.injection_result }),
+    ...(record.stopped_early && { "ended early": "by --stop-after" }),
+  };
 }
 
 /** Turns a worker's addresses into functions and source lines. */
@@ -26,16 +36,16 @@ export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
     this.#baseline = baseline;
   }
 
-  async describe(plan: ProcessPlan | null, attempt: Attempt<ProcessShapes<Spec>>): Promise<RunReport> {
-    const variant = plan ? this.#baseline.variants[plan.variant] : undefined;
-    const site = plan?.site ?? undefined;
+  async describe(plan: ProcessPlan, attempt: Attempt<ProcessShapes<Spec>>): Promise<RunReport> {
+    const variant = this.#baseline.variants[plan.variant] as Variant;
+    const site = plan.site ?? undefined;
     const result = attempt.kind === "finished" ? attempt.result : undefined;
     const record: ProcessRecord = {
       detail: attempt.kind === "failed" ? attempt.reason : attempt.result.verdict.detail,
       injection_result: "error",
-      variant: variant?.number ?? null,
+      variant: variant.number,
       op_index: site?.op.index ?? null,
-      entry_fn: variant?.scope.entry ?? null,
+      entry_fn: variant.scope.entry,
       target_fn: site?.call.target ?? null,
       ops_seen: 0,
       critical_instruction_index: site?.instruction.index ?? null,
@@ -43,14 +53,10 @@ export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
       ...(result && (await this.#whatHappened(site, result))),
     };
 
-    const siteFacets = site && {
-      "target function": site.call.target,
-      "corruption type": site.instruction.operand.type,
-    };
     return {
       outcome: result?.verdict.outcome ?? "ERROR",
       record,
-      facets: { ...siteFacets, ...variant?.facets },
+      facets: { ...facetsOf(site, record), ...variant.facets },
       files: [...(result?.files ?? []), ...this.#suite.runFiles(this.#spec, record)],
     };
   }

@@ -1,4 +1,4 @@
-import type { RunFile, SummaryExtras } from "../../campaign/experiment.js";
+import type { RunFile, SetupContext, SummaryExtras } from "../../campaign/experiment.js";
 import type { SeedRange } from "../../campaign/seeds.js";
 import type { Requirement } from "../../host/requirements.js";
 import type { Injection, RunEnd } from "./inject.js";
@@ -26,7 +26,10 @@ export interface ProcessBaseline {
   variants: Variant[];
   /** False for a control campaign, which goes to every site and changes nothing. */
   flip: boolean;
-  /** Whether a run that goes wrong is repeated without its fault, to make sure that the fault is the cause. */
+  /**
+   * For variants that may be unsound in themselves. One that fails its profile does not stop the campaign, and a run
+   * that goes wrong is repeated without its fault, to make sure that the fault is the cause.
+   */
   confirm: boolean;
   /** Ends a run this many milestones after its fault. */
   stopAfter?: number;
@@ -34,7 +37,7 @@ export interface ProcessBaseline {
 
 export interface ProcessPlan {
   variant: number;
-  /** Null where the variant never calls a target. */
+  /** Null where the variant never calls a target, or fails with no fault in it. */
   site: Site | null;
   milestones?: Place[];
 }
@@ -72,7 +75,7 @@ export interface ProcessSuite<Spec> {
   workersPerCore(spec: Spec): number;
   seedRange(spec: Spec): SeedRange | undefined;
   /** Finds or builds the program. */
-  baseline(spec: Spec, log: (message: string) => void): Promise<ProcessBaseline>;
+  baseline(spec: Spec, context: SetupContext): Promise<ProcessBaseline>;
   oracle(remains: Remains): Evidence;
   /** A better account of a failed fault-free run than the end of its output, if the suite has one. */
   explainFailure(output: string): string | undefined;

@@ -6,7 +6,8 @@ const PROFILE_LIMIT_MS = 30 * 60_000;
 const FACTOR = 4;
 
 export function profileLimits(timeoutMs: number | undefined): TimeLimits {
-  return { wallMs: Math.max(PROFILE_LIMIT_MS, timeoutMs ?? 0) };
+  // Profiling slows a run down, and the user's limit is for runs.
+  return { wallMs: timeoutMs === undefined ? PROFILE_LIMIT_MS : 10 * timeoutMs + 60_000 };
 }
 
 /** Neither derived limit counts time spent waiting for a processor, so load cannot turn a slow run into a hang. */

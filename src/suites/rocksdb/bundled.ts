@@ -1,13 +1,11 @@
-import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import type { SetupContext } from "../../campaign/experiment.js";
 import { cachedBuild } from "../../host/build-cache.js";
 import { messageOf, UsageError } from "../../host/errors.js";
 import { program, type Requirement } from "../../host/requirements.js";
-
-const run = promisify(execFile);
+import { runTethered } from "../../host/tethered.js";
 
 const SOURCES = fileURLToPath(new URL("../../../native/rocksdb/", import.meta.url));
 const SYSTEM_PREFIX = "/usr";
@@ -48,33 +46,33 @@ async function linkArguments(library: string): Promise<string[]> {
   for (const name of OPTIONAL_LIBRARIES) {
     const file = `lib${name}.so`;
     // The compiler answers with the bare name when it does not have the file.
-    const { stdout } = await run(COMPILER.name, [`-print-file-name=${file}`]);
-    if (stdout.trim() !== file || existsSync(join(folder, file))) args.push(`-l${name}`);
+    const found = await runTethered([COMPILER.name, `-print-file-name=${file}`], SOURCES);
+    if (found.trim() !== file || existsSync(join(folder, file))) args.push(`-l${name}`);
   }
   return args;
 }
 
-async function compile(prefix: string, library: string, output: string): Promise<void> {
+async function compile(prefix: string, library: string, output: string, signal?: AbortSignal): Promise<void> {
   // A release RocksDB has no type information for a subclass to refer to.
   const flags = ["-std=c++20", "-O2", "-fno-rtti", "-pthread", `-I${join(prefix, "include")}`];
   try {
-    await run(COMPILER.name, [...flags, "workload.cc", "-o", output, ...(await linkArguments(library))], {
-      cwd: SOURCES,
-    });
+    const linked = await linkArguments(library);
+    await runTethered([COMPILER.name, ...flags, "workload.cc", "-o", output, ...linked], SOURCES, signal);
   } catch (error) {
+    signal?.throwIfAborted();
     const start = messageOf(error).split("\n", SHOWN_ERROR_LINES).join("\n");
     throw new UsageError(`the bundled workload does not build against ${library}:\n${start}`);
   }
 }
 
 /** The path of the bundled workload, compiled on first use. */
-export async function bundledWorkload(prefix = SYSTEM_PREFIX, log: (message: string) => void): Promise<string> {
+export async function bundledWorkload(prefix = SYSTEM_PREFIX, { log, signal }: SetupContext): Promise<string> {
   const library = findLibrary(prefix);
   const { size, mtimeMs } = statSync(library);
   const sources = readdirSync(SOURCES).map((name) => readFileSync(join(SOURCES, name), "utf8"));
   const inputs = [...sources, prefix, realpathSync(library), `${size} ${mtimeMs}`];
   return cachedBuild("rocksdb-workload", inputs, (output) => {
     log(`building the bundled workload against ${library}`);
-    return compile(prefix, library, output);
+    return compile(prefix, library, output, signal);
   });
 }

@@ -52,7 +52,12 @@ export function runFiles(spec: RocksdbSpec, record: ProcessRecord): RunFile[] {
 
 export function summarize(spec: RocksdbSpec, baseline: ProcessBaseline): SummaryExtras {
   return {
-    fields: { op: spec.op },
+    fields: {
+      op: spec.op,
+      variants: spec.variants,
+      variant_seed: spec.variantSeed,
+      stop_after: spec.stopAfter ?? null,
+    },
     describeRun: (run, dir) => {
       const record = run.record as ProcessRecord;
       return {
@@ -63,7 +68,7 @@ export function summarize(spec: RocksdbSpec, baseline: ProcessBaseline): Summary
         target_fn: record.target_fn,
         seed: run.seed,
         dir,
-        stress_flags: baseline.variants[record.variant ?? -1]?.argv.slice(1) ?? [],
+        stress_flags: baseline.variants[record.variant]?.argv.slice(1) ?? [],
         outcome: run.outcome,
         inject_json: injectJson(spec, record),
       };

@@ -23,6 +23,8 @@ export interface RocksdbOptions {
   randomizeStressFlags?: boolean;
   /** How many differently seeded workloads the runs pick from. */
   variants?: number;
+  /** The seed of the first of them. 1 by default, whatever the campaign's seed. */
+  variantSeed?: number;
   /** Ends each run this many writes after its fault. */
   stopAfter?: number;
   /** False goes to every site and changes nothing, as a control. */
@@ -41,6 +43,7 @@ export const ROCKSDB_OPTIONS = {
   stressFlag: z.record(z.string(), z.string()).optional(),
   randomizeStressFlags: z.boolean().optional(),
   variants: wholeNumber(1, 1024).optional(),
+  variantSeed: wholeNumber(1, 2 ** 31).optional(),
   stopAfter: wholeNumber(0, 1_000_000).optional(),
   flip: z.boolean().optional(),
 } satisfies Record<keyof RocksdbOptions, z.ZodType>;
@@ -78,6 +81,7 @@ export function toSpec(options: RocksdbOptions): RocksdbSpec {
     stressFlags,
     randomize,
     variants: options.variants ?? DEFAULT_VARIANTS[randomize ? "randomized" : workloadOf(options)],
+    variantSeed: options.variantSeed ?? 1,
     stopAfter: options.stopAfter,
     flip: options.flip ?? true,
   };

@@ -12,6 +12,7 @@ const KINDS: ReadonlyMap<string, "silent" | "detected"> = new Map([
   ["wrong-value", "silent"],
   ["detected-corruption", "detected"],
 ]);
+const FAILED_CHECK = /^(.*\bCorruption: |Verification failed for column family (?!.*Non-OK status)).*/m;
 /** A damaged length can make a value huge. The run's folder keeps the whole file. */
 const LONGEST_FIELD = 1024;
 
@@ -43,10 +44,12 @@ function fromFindingFile(folder: string, name: string): Evidence {
   };
 }
 
-/** Some of db_stress's checks, such as VerifyChecksum, fail the run with a status and write no finding. */
+/** Some of db_stress's checks, such as VerifyChecksum and its last pass over the keys, write no finding. */
 function fromOutput({ output, end }: Remains): Evidence {
-  const status = end.kind === "exited" && end.code !== 0 ? /^.*\bCorruption: .*/m.exec(output)?.[0] : undefined;
-  return status ? { kind: "detected", summary: status.slice(0, LONGEST_FIELD) } : { kind: "none" };
+  const gaveUp = (end.kind === "exited" && end.code !== 0) || (end.kind === "signal" && end.signal === "SIGABRT");
+  const line = gaveUp ? FAILED_CHECK.exec(output)?.[0] : undefined;
+  if (line === undefined) return { kind: "none" };
+  return { kind: line.includes("Corruption: ") ? "detected" : "silent", summary: line.slice(0, LONGEST_FIELD) };
 }
 
 /** Reads what db_stress or the bundled workload recorded. They write the same file. */
@@ -64,5 +67,5 @@ export function oracle(remains: Remains): Evidence {
 export function explainFailure(output: string): string | undefined {
   const unknown = [...output.matchAll(/unknown command line flag '([^']*)'/g)].map(([, name]) => `--${name}`);
   if (unknown.length === 0) return undefined;
-  return `it does not know ${unknown.join(", ")}. It may be too old, or a --stress-flag misspelt.`;
+  return `it does not know ${unknown.join(", ")}. It may be too old, or a --stress-flag may be misspelt or meant for another workload.`;
 }

@@ -109,7 +109,9 @@ export const DB_FOLDER = "db";
 /** The flags that tie a run to its folder and its seed. */
 export function perRunFlags(workload: Workload, seed: number): Flags {
   const expected: Flags = workload === "db_stress" ? { expected_values_dir: EXPECTED_VALUES_FOLDER } : {};
-  return { db: DB_FOLDER, ...expected, seed: String(seed), verify_cpu_corruption_dir: "." };
+  // Given a relative path, RocksDB stores the absolute one, whose length would shift the heap from folder to folder.
+  const db = `/proc/self/cwd/${DB_FOLDER}`;
+  return { db, ...expected, seed: String(seed), verify_cpu_corruption_dir: "." };
 }
 
 export function presetFlags(workload: Workload): Flags {

@@ -55,7 +55,13 @@ export interface Randomized {
  * The flags of one variant. `fixed`, the user's own, are never drawn. Remote compaction and `max_key` weigh most on
  * outcomes, so they take turns instead: every eight variants hold each pairing once.
  */
-export function randomizedFlags(variant: number, workload: Workload, mayBeRemote: boolean, fixed: Flags): Randomized {
+export function randomizedFlags(
+  variant: number,
+  firstSeed: number,
+  workload: Workload,
+  mayBeRemote: boolean,
+  fixed: Flags,
+): Randomized {
   const allowsRemote = mayBeRemote && Object.entries(REMOTE).every(([flag, value]) => (fixed[flag] ?? value) === value);
   const isRemote = allowsRemote && variant % 2 === 1;
   const flags: Flags = { ...(isRemote && REMOTE), ...fixed };
@@ -70,7 +76,7 @@ export function randomizedFlags(variant: number, workload: Workload, mayBeRemote
     const options = workload === "db_stress" ? [...values, ...dbStressOnly] : values;
     const acts = Object.entries(needs).every(([other, value]) => flags[other] === value);
     // A generator for each flag, so that fixing one leaves the others as they were.
-    if (options.length > 0 && acts) draw(flag, pick(rngFor(`${flag} ${variant}`), options));
+    if (options.length > 0 && acts) draw(flag, pick(rngFor(`${flag} ${firstSeed + variant}`), options));
   }
   return { flags, isRemote, facets };
 }

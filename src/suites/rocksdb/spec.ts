@@ -11,6 +11,7 @@ export interface RocksdbSpec {
   stressFlags: Flags;
   randomize: boolean;
   variants: number;
+  variantSeed: number;
   stopAfter?: number;
   flip: boolean;
 }

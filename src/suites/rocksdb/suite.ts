@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
-import type { Experiment } from "../../campaign/experiment.js";
+import { existsSync, statSync } from "node:fs";
+import type { Experiment, SetupContext } from "../../campaign/experiment.js";
 import type { SeedRange } from "../../campaign/seeds.js";
 import { processExperiment } from "../../experiments/process/experiment.js";
 import type { ProcessBaseline, ProcessShapes } from "../../experiments/process/suite.js";
@@ -20,15 +20,14 @@ function requirements({ stressCmd, rocksdbPrefix }: RocksdbSpec): Requirement[] 
 }
 
 function checkedProgram(path: string): string {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile())
-    throw new UsageError(`--stress-cmd: there is no file ${path}`);
+  if (!existsSync(path) || !statSync(path).isFile()) throw new UsageError(`--stress-cmd: there is no file ${path}`);
   if (!isExecutable(path)) throw new UsageError(`--stress-cmd: ${path} is not executable`);
   return new ElfFile(path).path;
 }
 
-async function baseline(spec: RocksdbSpec, log: (message: string) => void): Promise<ProcessBaseline> {
+async function baseline(spec: RocksdbSpec, context: SetupContext): Promise<ProcessBaseline> {
   const { stressCmd, rocksdbPrefix, flip, randomize, stopAfter } = spec;
-  const program = stressCmd === undefined ? await bundledWorkload(rocksdbPrefix, log) : checkedProgram(stressCmd);
+  const program = stressCmd === undefined ? await bundledWorkload(rocksdbPrefix, context) : checkedProgram(stressCmd);
   return { variants: variantsOf(spec, program, process.env), flip, confirm: randomize, stopAfter };
 }
 

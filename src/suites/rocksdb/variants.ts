@@ -22,7 +22,7 @@ function chosenFlags(spec: RocksdbSpec, number: number): Randomized {
   if (!spec.randomize) return { flags: spec.stressFlags, isRemote: false, facets: {} };
   const workload = workloadOf(spec);
   const mayBeRemote = workload === "db_stress" && spec.entryFn === OPS.get("compaction")?.entry;
-  return randomizedFlags(number, workload, mayBeRemote, spec.stressFlags);
+  return randomizedFlags(number, spec.variantSeed, workload, mayBeRemote, spec.stressFlags);
 }
 
 /** db_stress deletes past the end of a key space that is narrower than its range deletions. */
@@ -31,12 +31,16 @@ function withFittingRanges(flags: Flags): Flags {
   return isTooWide ? { ...flags, range_deletion_width: flags.max_key as string } : flags;
 }
 
-/** The pool depends on no seed, so that a run's own seed alone decides everything about it. */
+/** The pool does not depend on the campaign's seed, so that a run's own seed can repeat it. */
 export function variantsOf(spec: RocksdbSpec, program: string, user: NodeJS.ProcessEnv): Variant[] {
   const workload = workloadOf(spec);
   return Array.from({ length: spec.variants }, (_, number) => {
     const { flags, isRemote, facets } = chosenFlags(spec, number);
-    const all = withFittingRanges({ ...perRunFlags(workload, number + 1), ...presetFlags(workload), ...flags });
+    const all = withFittingRanges({
+      ...perRunFlags(workload, spec.variantSeed + number),
+      ...presetFlags(workload),
+      ...flags,
+    });
     return {
       number,
       argv: [program, ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)],

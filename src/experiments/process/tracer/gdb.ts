@@ -2,7 +2,6 @@ import { spawnSync } from "node:child_process";
 import { constants } from "node:os";
 import { codeOf } from "../../../host/errors.js";
 import { program, type Requirement } from "../../../host/requirements.js";
-import { ptrace } from "./ptrace.js";
 import { remoteSystemCall } from "./remote.js";
 import { type Thread, unlessGone } from "./thread.js";
 import type { Tracee } from "./tracee.js";
@@ -20,21 +19,16 @@ function admitDebugger(tracee: Tracee, thread: Thread): void {
   }
 }
 
-function release(thread: Thread, signal: number): void {
-  thread.arm([]);
-  ptrace("DETACH", thread.id, 0, signal);
-}
-
 /** Leaves the process suspended and untraced, without `focus` running one more instruction. */
 function suspendAndDetach(tracee: Tracee, focus: Thread): void {
-  release(focus, constants.signals.SIGSTOP);
+  focus.detach(constants.signals.SIGSTOP);
   for (const thread of tracee.threads.filter((other) => other !== focus && other.pid === tracee.pid)) {
     unlessGone(() => {
       if (thread.running) {
         thread.interrupt();
         waitUntilStop(thread.id);
       }
-      release(thread, 0);
+      thread.detach(0);
     });
   }
 }

@@ -63,7 +63,7 @@ function spawnStoppedShell(command: Command): number {
   addCloseFrom(actions, 3);
   addChdir(actions, command.folder);
 
-  const argv = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", ...command.argv, null];
+  const argv = ["sh", "-c", 'kill -STOP $$; unset PWD OLDPWD; exec "$@"', "sh", ...command.argv, null];
   const env = [...Object.entries(command.env).map(([name, value]) => `${name}=${value}`), null];
   const pid = Buffer.alloc(4);
   const errno = posixSpawn(pid, "/bin/sh", actions, cleanAttributes(), argv, env);

@@ -4,6 +4,7 @@ import { Registers } from "./registers.js";
 
 export const BREAKPOINT_SLOTS = 4;
 const DEBUG_REGISTERS = 848;
+const DEBUG_STATUS = DEBUG_REGISTERS + 6 * 8;
 const DEBUG_CONTROL = DEBUG_REGISTERS + 7 * 8;
 
 /** What raised a SIGTRAP, by its `si_code`. A step over a system call reports 1. */
@@ -70,6 +71,13 @@ export class Thread {
       ptrace("POKEUSER", this.id, DEBUG_CONTROL, enableBits);
     }
     this.#armed = addresses;
+  }
+
+  /** Leaves no trace in the debug registers: gdb would take the next signal for a late breakpoint, and ignore it. */
+  detach(signal: number): void {
+    this.arm([]);
+    ptrace("POKEUSER", this.id, DEBUG_STATUS, 0);
+    ptrace("DETACH", this.id, 0, signal);
   }
 
   /** Delivered at the next `proceed` that is not a step, which would otherwise end in the handler. */
