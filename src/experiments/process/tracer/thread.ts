@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { codeOf } from "../../../host/errors.js";
 import { ptrace, type Request } from "./ptrace.js";
 import { Registers } from "./registers.js";
@@ -23,7 +24,7 @@ export function unlessGone<T>(action: () => T): T | undefined {
   }
 }
 
-/** One traced thread. Apart from `interrupt`, everything here needs it stopped. */
+/** One traced thread. Apart from `status` and `interrupt`, everything here needs it stopped. */
 export class Thread {
   /** Hardware breakpoints for this thread alone. While set, they replace those of the process. */
   ownBreakpoints: readonly number[] | undefined;
@@ -37,6 +38,17 @@ export class Thread {
     readonly id: number,
     readonly pid: number,
   ) {}
+
+  /** Its scheduler state, such as R or S, and the core that it last ran on. Undefined once it has ended. */
+  status(): { state: string; core: number } | undefined {
+    try {
+      const stat = readFileSync(`/proc/${this.pid}/task/${this.id}/stat`, "latin1");
+      const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      return { state: fields[0] ?? "", core: Number(fields[36]) };
+    } catch {
+      return undefined;
+    }
+  }
 
   registers(): Registers {
     const registers = new Registers();

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { codeOf } from "../../../host/errors.js";
+import { Affinity } from "./affinity.js";
 import { Births } from "./births.js";
 import { Memory } from "./memory.js";
 import { type Command, spawnTraced } from "./spawn.js";
@@ -44,6 +45,7 @@ export class Tracee implements Disposable {
   readonly #watchdog: Watchdog;
   readonly #threads = new Map<number, Thread>();
   readonly #births = new Births();
+  readonly #affinity = new Affinity();
   /** Traps of other threads that came during a step. */
   readonly #deferred: Trap[] = [];
   #breakpoints = NO_BREAKPOINTS;
@@ -103,6 +105,7 @@ export class Tracee implements Disposable {
       const report = waitForStop(ANY_THREAD);
       const trap = report && unlessGone(() => this.#handle(report));
       if (this.ending) break;
+      this.#affinity.update(trap?.thread, this.#threads);
       const ended = report && !this.#threads.has(report.thread) ? report.thread : undefined;
       for (const parent of this.#births.release(this.#threads, ended)) this.resume(parent);
       const reason = this.#watchdog.check(this.#threads);
@@ -140,6 +143,7 @@ export class Tracee implements Disposable {
   /** Lets the process run freely to its ending. */
   finish(): Ending {
     this.breakAt(NO_BREAKPOINTS);
+    this.#affinity.part(this.#threads);
     for (const thread of this.#threads.values()) {
       thread.ownBreakpoints = undefined;
       const isWaiting = this.#births.isHeld(thread) || this.#deferred.some((trap) => trap.thread === thread);
@@ -214,6 +218,7 @@ export class Tracee implements Disposable {
   /** Kills by pid, as a child that calls `setsid` would survive a kill of the group. */
   [Symbol.dispose](): void {
     this.#watchdog[Symbol.dispose]();
+    this.#affinity.part(this.#threads);
     this.#image?.memory[Symbol.dispose]();
     for (const id of this.#threads.keys()) unlessGone(() => process.kill(id, "SIGKILL"));
     try {

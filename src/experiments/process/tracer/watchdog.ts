@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { libc } from "../../../host/libc.js";
 import type { Thread } from "./thread.js";
 import { startTicker } from "./ticker.js";
@@ -22,12 +21,7 @@ function processCpuMs(pid: number): number | undefined {
 }
 
 function wantsToRun(thread: Thread): boolean {
-  try {
-    const stat = readFileSync(`/proc/${thread.pid}/task/${thread.id}/stat`, "latin1");
-    return /^[RD]/.test(stat.slice(stat.lastIndexOf(")") + 2));
-  } catch {
-    return false; // It has ended.
-  }
+  return ["R", "D"].includes(thread.status()?.state ?? "");
 }
 
 export class Watchdog implements Disposable {

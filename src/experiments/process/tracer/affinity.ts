@@ -1,0 +1,49 @@
+import { libc } from "../../../host/libc.js";
+import type { Thread } from "./thread.js";
+
+const getAffinity = libc.func("int sched_getaffinity(int thread, size_t size, void *mask)");
+const setAffinity = libc.func("int sched_setaffinity(int thread, size_t size, void *mask)");
+const TRACER = 0;
+const MASK_BYTES = 1024;
+const JOIN_WITHIN_MS = 2;
+const PART_AFTER_MS = 10;
+
+/**
+ * Keeps the tracer on the core of a thread that traps often: waking another core doubles the cost of a trap.
+ * It is only a matter of speed, so failures are ignored. Between bursts, both go where the scheduler likes.
+ */
+export class Affinity {
+  readonly #usual = Buffer.alloc(MASK_BYTES);
+  #joined: Thread | undefined;
+  #lastTrapAt = -Infinity;
+
+  constructor() {
+    getAffinity(TRACER, MASK_BYTES, this.#usual);
+  }
+
+  /** Call it after every wait, with the thread that trapped, if one did. */
+  update(trapped: Thread | undefined, threads: ReadonlyMap<number, Thread>): void {
+    const now = performance.now();
+    const quietMs = now - this.#lastTrapAt;
+    if (quietMs > PART_AFTER_MS) this.part(threads);
+    if (!trapped) return;
+    this.#lastTrapAt = now;
+    if (quietMs < JOIN_WITHIN_MS && trapped !== this.#joined) this.#join(trapped);
+  }
+
+  /** Frees every thread, as those born meanwhile have inherited the one core. */
+  part(threads: ReadonlyMap<number, Thread>): void {
+    if (!this.#joined) return;
+    this.#joined = undefined;
+    for (const id of [TRACER, ...threads.keys()]) setAffinity(id, MASK_BYTES, this.#usual);
+  }
+
+  #join(thread: Thread): void {
+    const core = thread.status()?.core;
+    if (core === undefined) return;
+    const mask = Buffer.alloc(MASK_BYTES);
+    mask[core >> 3] = 1 << (core & 7);
+    for (const id of [thread.id, TRACER]) setAffinity(id, MASK_BYTES, mask);
+    this.#joined = thread;
+  }
+}
