@@ -44,6 +44,8 @@ class StoppedClock : public rocksdb::SystemClockWrapper {
   uint64_t NowNanos() override { return kSeconds * 1000000000; }
   uint64_t CPUMicros() override { return 1; }
   uint64_t CPUNanos() override { return 1000; }
+  // A job that has failed backs off for a second before it returns, and the workload would wait with it.
+  void SleepForMicroseconds(int) override {}
 
   rocksdb::Status GetCurrentTime(int64_t* seconds) override {
     *seconds = kSeconds;

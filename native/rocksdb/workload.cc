@@ -188,7 +188,8 @@ class Workload {
     if (options_.file_checksum_gen_factory) Check("verifyfilechecksums", db_->VerifyFileChecksums(read_options_));
   }
 
-  void ReadBack() {
+  // Kept as a function of its own, for --fast-forward to skip.
+  __attribute__((noipa)) void ReadBack() {
     std::string found;
     for (uint32_t key = 0; key < mix_.max_key; key++) {
       const rocksdb::Status status = db_->Get(read_options_, keys_[key], &found);

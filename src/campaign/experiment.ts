@@ -17,6 +17,8 @@ export interface Shapes {
 /** Kept apart from the profile because it varies, and plans must not. */
 export interface Timing {
   cpuMs: number;
+  /** Time during which all of the run slept. */
+  idleMs: number;
   wallMs: number;
 }
 

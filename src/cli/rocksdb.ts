@@ -47,6 +47,7 @@ export function addRocksdbCommand(program: Command): void {
     .option("--entry-fn <function>", "the function that is called once for each op")
     .option("--target-fn <function>", "a function to inject into, callees included (repeatable)", repeated)
     .option("--stop-after <writes>", "end each run this many writes after its fault", decimal)
+    .option("--fast-forward", "skip the read-backs until a few ops before the fault (not for writes)")
     .option("--variants <n>", "how many differently seeded workloads the runs pick from", decimal)
     .option("--variant-seed <n>", "the seed of the first of those workloads (default: 1)", decimal)
     .option("--no-flip", "a control: go to every site and change nothing");

@@ -74,6 +74,13 @@ test.each(["write", "flush", "compaction"])("with the flip disabled, %s runs are
   expect(seen).toEqual(Array(12).fill({ outcome: "NO_INJECTION", detail: "flip_disabled", exit_code: 0 }));
 });
 
+test("a flush that RocksDB fails is CORRUPTION, and never mistaken for a hang", async () => {
+  const sites = ["--op", "flush", "--target-fn", "rocksdb::BlockBuilder::Add"];
+  const { runs } = await campaign([...sites, "--runs", 60, "--seed", 1, "--variants", 1]);
+  expect(runs.filter(({ detail }) => detail?.startsWith("flush: Corruption")).length).toBeGreaterThan(0);
+  expect(runs.filter(({ detail }) => detail?.startsWith("slept"))).toEqual([]);
+});
+
 test("on a terminal, progress is a bar", async () => {
   const command = '"$NODE" "$MAIN" rocksdb --op write --runs 8 --variants 1';
   const env = { ...process.env, NODE: process.execPath, MAIN };

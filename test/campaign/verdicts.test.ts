@@ -34,6 +34,10 @@ test("a timeout after the flip is a HANG", async () => {
   expect(runs[0]).toMatchObject({ outcome: "HANG", detail: "ran for more than 3 s" });
 });
 
+test("a run that backs off for a second before it reports is no HANG", async () => {
+  expect((await oneRun({ on_flip: "back_off_then_lost" })).runs[0].outcome).toBe("SDC");
+});
+
 test("a timeout before the flip is an ERROR", async () => {
   const { runs } = await oneRun({ always: "slow" }, ["--timeout", 0.1], { status: 1 });
   expect(runs[0]).toMatchObject({ outcome: "ERROR", faults: [], detail: expect.stringContaining("no fault in it") });

@@ -13,10 +13,18 @@
 
 static volatile int zero;
 static std::map<std::string, std::string> flags;
+static std::string read_backs;
+static bool flipped;
 
 namespace rocksdb {
 struct MemTable {
   __attribute__((noipa)) static int Add() { return zero; }
+};
+struct FlushJob {
+  __attribute__((noipa)) static bool Run() { return MemTable::Add() != 0; }
+};
+struct StressTest {
+  __attribute__((noipa)) static void MaybeVerifyCpuCorruption(int op) { read_backs += std::to_string(op) + " "; }
 };
 }  // namespace rocksdb
 
@@ -32,7 +40,8 @@ static bool can_connect(int port) {
 static void act(const std::string& deed) {
   const std::string lost = R"({"kind": "lost", "cf": 0, "key": 7, "op_status": "Get: NotFound"})";
   const std::string file = "data_corruption.0.json";
-  if (deed == "lost" || deed == "lost_then_abort" || deed == "two_files") write_finding(file, lost);
+  if (deed == "back_off_then_lost") sleep(1);
+  if (deed == "back_off_then_lost" || deed == "lost" || deed == "lost_then_abort" || deed == "two_files") write_finding(file, lost);
   if (deed == "two_files") write_finding("data_corruption.1.json", lost);
   if (deed == "truncated") write_finding(file, lost.substr(0, 20));
   if (deed == "unknown_kind") write_finding(file, R"({"kind": "melted"})");
@@ -43,6 +52,10 @@ static void act(const std::string& deed) {
   if (deed == "kill_worker") kill(getppid(), SIGKILL);
   if (deed == "too_old") {
     fputs("ERROR: unknown command line flag 'paranoid_memory_checks'\n", stderr);
+    exit(1);
+  }
+  if (deed == "list_read_backs" && flipped) {
+    fputs(read_backs.c_str(), stderr);
     exit(1);
   }
   if (deed == "escape") {
@@ -70,8 +83,10 @@ int main(int argc, char** argv) {
   const int delay = atoi(flags["mock_delay"].c_str());
   int due = -1;
   for (int write = 0; write < 10 || write <= due; write++) {
-    if (rocksdb::MemTable::Add() != 0) due = write + delay;
+    if (rocksdb::FlushJob::Run()) due = write + delay;
+    rocksdb::StressTest::MaybeVerifyCpuCorruption(write + 1);
     if (write == due) act(flags["mock_on_flip"]);
   }
+  flipped = due >= 0;
   act(flags["mock_at_end"]);
 }

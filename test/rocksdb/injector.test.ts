@@ -92,6 +92,31 @@ test("--stop-after sees what happens within that many writes, and no later", asy
   expect(beyond.runs).toEqual(Array(4).fill(expect.objectContaining({ outcome: "NO_EFFECT", stopped_early: true })));
 });
 
+test("--fast-forward skips the read-backs until six ops before the fault, and none after", async () => {
+  const sites = ["--op", "flush", "--target-fn", "rocksdb::MemTable::Add", "--fast-forward"];
+  const { runs, dir } = await campaign([
+    ...mockArguments(mock, { at_end: "list_read_backs" }),
+    ...sites,
+    "--runs",
+    20,
+    "--seed",
+    1,
+  ]);
+  expect(runs.some(({ op_index }) => op_index > 7)).toBe(true);
+  for (const { index, op_index } of runs) {
+    const first = Math.max(1, op_index - 6);
+    const output = readFileSync(join(dir, `run_${String(index).padStart(5, "0")}`, "output.log"), "utf8");
+    expect(output).toBe(Array.from({ length: 11 - first }, (_, later) => `${first + later} `).join(""));
+  }
+  expect(await refusal(["--op", "write", "--fast-forward"])).toContain("not for writes");
+});
+
+test("--fast-forward reaches its sites in real RocksDB", async () => {
+  const args = ["--op", "compaction", "--fast-forward", "--no-flip", "--variants", 1, "--runs", 20, "--seed", 1];
+  const { summary } = await campaign(args);
+  expect(summary.spread["not injected"].flip_disabled.NO_INJECTION).toBeGreaterThanOrEqual(19);
+});
+
 test("--entry-fn and --target-fn define an op", async () => {
   const sites = ["--entry-fn", "rocksdb::DBImpl::WriteImpl", "--target-fn", "rocksdb::log::Writer::AddRecord"];
   const { runs, summary } = await campaign(["--op", "wal", ...sites, "--runs", 6, "--variants", 1]);

@@ -36,8 +36,7 @@ export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<P
     plan: (_baseline, _index, rng, picked) => {
       if (!picked) throw new TypeError("a plan needs its variant's profile");
       const { variant, profile } = picked;
-      const milestones = variant.milestone === undefined ? undefined : profile.milestones;
-      return { variant: variant.number, site: pickSite(profile, rng) ?? null, milestones };
+      return { variant: variant.number, site: pickSite(profile, rng) ?? null, marks: profile.marks };
     },
     planFailedVariant: (baseline, { number }) => (baseline.confirm ? { variant: number, site: null } : undefined),
 

@@ -34,13 +34,13 @@ export class Injector {
   }
 
   /** Runs to the site and makes the flip. Without `flip`, it does everything else. */
-  inject(site: Site, flip: boolean): Injection {
+  inject(site: Site, flip: boolean, bypass: readonly Place[] = []): Injection {
     const tracee = this.#tracee;
     const first = tracee.start();
     if (!first) return { kind: "missed", miss: "op_not_reached", entryHits: 0 };
     this.#modules = new ModuleMap(tracee.pid);
 
-    const arrival = navigate(tracee, first, this.#modules, site);
+    const arrival = navigate(tracee, first, this.#modules, site, bypass);
     if (arrival.kind === "missed") return arrival;
     const { thread, callSp } = arrival;
     const chain = this.#places(callChain(thread, callSp));

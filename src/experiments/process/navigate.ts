@@ -1,5 +1,5 @@
 import type { Site } from "./site.js";
-import type { ModuleMap } from "./symbols/modules.js";
+import type { ModuleMap, Place } from "./symbols/modules.js";
 import type { Thread } from "./tracer/thread.js";
 import type { Tracee } from "./tracer/tracee.js";
 
@@ -9,13 +9,18 @@ export type Miss = "op_not_reached" | "target_fn_not_reached" | "no_critical_ins
 export type Arrival =
   { kind: "arrived"; thread: Thread; callSp: number } | { kind: "missed"; miss: Miss; entryHits: number };
 
+/** `thread` is undefined if the process ended first. */
+interface Progress {
+  thread: Thread | undefined;
+  seen: number;
+}
+
+const RETURN = Uint8Array.of(0xc3);
+/** A bypassed check has side effects, such as filling caches. This many ops with it back put them as they were. */
+const OPS_AFTER_BYPASS = 6;
+
 /** Runs until the process has hit any of the addresses `hits` times, counted over all its threads. */
-export function runToHit(
-  tracee: Tracee,
-  stopped: Thread,
-  addresses: readonly number[],
-  hits: number,
-): { thread: Thread | undefined; seen: number } {
+export function runToHit(tracee: Tracee, stopped: Thread, addresses: readonly number[], hits: number): Progress {
   stopped.ownBreakpoints = undefined;
   tracee.breakAt(addresses);
   let thread: Thread | undefined = stopped;
@@ -27,6 +32,19 @@ export function runToHit(
   }
   tracee.breakAt([]);
   return { thread, seen };
+}
+
+/** Runs to the `hits`-th call of an entry function, with the `bypassed` functions returning at once until near it. */
+function runToOp(tracee: Tracee, first: Thread, entry: number, hits: number, bypassed: readonly number[]): Progress {
+  const fastHits = bypassed.length === 0 ? 0 : Math.max(0, hits - OPS_AFTER_BYPASS);
+  const originals = bypassed.map((address) => ({ address, byte: tracee.memory.read(address, 1) }));
+  for (const address of bypassed) tracee.memory.write(address, RETURN);
+  const fast = runToHit(tracee, first, [entry], fastHits);
+  if (!fast.thread) return fast;
+
+  for (const { address, byte } of originals) tracee.memory.write(address, byte);
+  const { thread, seen } = runToHit(tracee, fast.thread, [entry], hits - fastHits);
+  return { thread, seen: fastHits + seen };
 }
 
 /** From the first instruction of a function, runs to a hit within that call. False if the call ends first. */
@@ -45,8 +63,15 @@ function runWithinCall(tracee: Tracee, thread: Thread, address: number, hits: nu
 }
 
 /** Brings a process from its entry point to just before the site's instruction, with hardware breakpoints alone. */
-export function navigate(tracee: Tracee, first: Thread, modules: ModuleMap, site: Site): Arrival {
-  const { thread, seen } = runToHit(tracee, first, [modules.addressOf(site.op.place)], site.op.hit);
+export function navigate(
+  tracee: Tracee,
+  first: Thread,
+  modules: ModuleMap,
+  site: Site,
+  bypass: readonly Place[],
+): Arrival {
+  const bypassed = bypass.map((place) => modules.addressOf(place));
+  const { thread, seen } = runToOp(tracee, first, modules.addressOf(site.op.place), site.op.hit, bypassed);
   const missed = (miss: Miss): Arrival => ({ kind: "missed", miss, entryHits: seen });
   if (!thread) return missed("op_not_reached");
 

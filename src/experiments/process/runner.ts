@@ -31,17 +31,17 @@ export class ProcessRunner<Spec> implements Runner<ProcessShapes<Spec>> {
     const targets: Profile["targets"] = [];
     for (;;) {
       using folder = new RunFolder(this.#context.scratch, variant);
-      const { pass, end, wallMs } = withTracee(folder, profileLimits(this.#context.timeoutMs), (tracee) => ({
-        pass: profilePass(tracee, variant.scope, variant.milestone, targets.length),
+      const { pass, end, elapsed } = withTracee(folder, profileLimits(this.#context.timeoutMs), (tracee) => ({
+        pass: profilePass(tracee, variant.scope, targets.length),
         end: new Injector(tracee).finish(),
-        wallMs: tracee.wallMs,
+        elapsed: tracee.elapsed,
       }));
       const verdict = judgeBehaviour(end, this.#examine(folder, end));
       if (!pass || end.kind !== "exited" || verdict.outcome !== "NO_EFFECT") {
         throw this.#faultFreeFailure(variant, verdict, folder.outputTail());
       }
       targets.push(...pass.profile.targets);
-      if (pass.isLast) return { profile: { ...pass.profile, targets }, timing: { cpuMs: end.cpuMs, wallMs } };
+      if (pass.isLast) return { profile: { ...pass.profile, targets }, timing: { cpuMs: end.cpuMs, ...elapsed } };
     }
   }
 
@@ -60,13 +60,13 @@ export class ProcessRunner<Spec> implements Runner<ProcessShapes<Spec>> {
     using folder = new RunFolder(this.#context.scratch, baseline.variants[plan.variant] as Variant);
     using tracee = new Tracee(folder.command, profileLimits(this.#context.timeoutMs));
     const injector = new Injector(tracee);
-    if (plan.site) injector.inject(plan.site, baseline.flip);
+    if (plan.site) injector.inject(plan.site, baseline.flip, plan.marks?.bypass);
     if (!injector.thread) throw new UsageError("the run does not reach its site, so there is no flip to stop after");
     handToGdb(tracee, injector.thread);
   }
 
   #runOnce(baseline: ProcessBaseline, { plan, timing }: Job<ProcessShapes<Spec>>, flip: boolean): ProcessResult {
-    const { site, milestones } = plan;
+    const { site, marks } = plan;
     if (!site) {
       const injection = { kind: "missed", miss: "op_not_reached", entryHits: 0 } as const;
       return { verdict: { outcome: "NO_INJECTION", detail: injection.miss }, injection, files: [] };
@@ -74,10 +74,11 @@ export class ProcessRunner<Spec> implements Runner<ProcessShapes<Spec>> {
 
     using folder = new RunFolder(this.#context.scratch, baseline.variants[plan.variant] as Variant);
     const { stopAfter } = baseline;
-    const stop = milestones && stopAfter !== undefined ? { milestones, after: stopAfter } : undefined;
+    const stop =
+      marks?.milestone && stopAfter !== undefined ? { milestones: marks.milestone, after: stopAfter } : undefined;
     const { injection, end } = withTracee(folder, runLimits(timing, this.#context.timeoutMs), (tracee) => {
       const injector = new Injector(tracee);
-      return { injection: injector.inject(site, flip), end: injector.finish(stop) };
+      return { injection: injector.inject(site, flip, marks?.bypass), end: injector.finish(stop) };
     });
 
     const evidence = this.#examine(folder, end);

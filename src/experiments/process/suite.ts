@@ -3,7 +3,7 @@ import type { SeedRange } from "../../campaign/seeds.js";
 import type { Requirement } from "../../host/requirements.js";
 import type { Injection, RunEnd } from "./inject.js";
 import type { Evidence, Verdict } from "./judge.js";
-import type { Profile, Scope } from "./profile/profile.js";
+import type { Marks, Profile, Scope } from "./profile/profile.js";
 import type { ProcessRecord } from "./record.js";
 import type { Site } from "./site.js";
 import type { Place } from "./symbols/modules.js";
@@ -16,8 +16,6 @@ export interface Variant {
   /** Made before each run. */
   folders: string[];
   scope: Scope;
-  /** A function that the program calls once as it starts each unit of work, for `stopAfter`. */
-  milestone?: string;
   /** Its settings that outcomes are to be spread by. */
   facets: Record<string, string>;
 }
@@ -39,7 +37,7 @@ export interface ProcessPlan {
   variant: number;
   /** Null where the variant never calls a target, or fails with no fault in it. */
   site: Site | null;
-  milestones?: Place[];
+  marks?: Marks<Place[]>;
 }
 
 export interface ProcessResult {

@@ -13,5 +13,6 @@ export function profileLimits(timeoutMs: number | undefined): TimeLimits {
 /** Neither derived limit counts time spent waiting for a processor, so load cannot turn a slow run into a hang. */
 export function runLimits(faultFree: Timing | undefined, timeoutMs: number | undefined): TimeLimits {
   if (timeoutMs !== undefined || !faultFree) return { wallMs: timeoutMs ?? PROFILE_LIMIT_MS };
-  return { cpuMs: FACTOR * faultFree.cpuMs + 250, idleMs: FACTOR * faultFree.wallMs + 1000 };
+  // Programs back off after an error that they have caught, often for a second, and that is no hang.
+  return { cpuMs: FACTOR * faultFree.cpuMs + 250, idleMs: FACTOR * faultFree.idleMs + 2500 };
 }

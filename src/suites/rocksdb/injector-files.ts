@@ -57,6 +57,7 @@ export function summarize(spec: RocksdbSpec, baseline: ProcessBaseline): Summary
       variants: spec.variants,
       variant_seed: spec.variantSeed,
       stop_after: spec.stopAfter ?? null,
+      fast_forward: spec.fastForward,
     },
     describeRun: (run, dir) => {
       const record = run.record as ProcessRecord;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { wholeNumber } from "../../campaign/options.js";
 import { UsageError } from "../../host/errors.js";
 import { checkedOverrides } from "./overrides.js";
-import { OPS } from "./sites.js";
+import { MEMTABLE_ADD, OPS } from "./sites.js";
 import { type RocksdbSpec, workloadOf } from "./spec.js";
 
 export interface RocksdbOptions {
@@ -27,6 +27,8 @@ export interface RocksdbOptions {
   variantSeed?: number;
   /** Ends each run this many writes after its fault. */
   stopAfter?: number;
+  /** Skips the read-backs until a few ops before the fault. Not for writes. */
+  fastForward?: boolean;
   /** False goes to every site and changes nothing, as a control. */
   flip?: boolean;
 }
@@ -45,6 +47,7 @@ export const ROCKSDB_OPTIONS = {
   variants: wholeNumber(1, 1024).optional(),
   variantSeed: wholeNumber(1, 2 ** 31).optional(),
   stopAfter: wholeNumber(0, 1_000_000).optional(),
+  fastForward: z.boolean().optional(),
   flip: z.boolean().optional(),
 } satisfies Record<keyof RocksdbOptions, z.ZodType>;
 
@@ -74,8 +77,15 @@ export function toSpec(options: RocksdbOptions): RocksdbSpec {
     if (stressFlags.max_key !== undefined) throw new UsageError("give --max-key or --stress-flag max_key, not both");
     stressFlags.max_key = String(maxKey);
   }
+  const sites = sitesOf(options);
+  if (options.fastForward && sites.entryFn === MEMTABLE_ADD) {
+    throw new UsageError(
+      "--fast-forward is not for writes: reads draw from the generator that shapes the memtable, " +
+        "so without them a write leaves its profiled path.",
+    );
+  }
   return {
-    ...sitesOf(options),
+    ...sites,
     stressCmd: stressCmd && resolve(stressCmd),
     rocksdbPrefix: rocksdbPrefix && resolve(rocksdbPrefix),
     stressFlags,
@@ -83,6 +93,7 @@ export function toSpec(options: RocksdbOptions): RocksdbSpec {
     variants: options.variants ?? DEFAULT_VARIANTS[randomize ? "randomized" : workloadOf(options)],
     variantSeed: options.variantSeed ?? 1,
     stopAfter: options.stopAfter,
+    fastForward: options.fastForward ?? false,
     flip: options.flip ?? true,
   };
 }

@@ -1,7 +1,12 @@
 import type { Scope } from "../../experiments/process/profile/profile.js";
+import type { Workload } from "./preset.js";
 
 export const MEMTABLE_ADD = "rocksdb::MemTable::Add";
 export const REMOTE_COMPACTION = "rocksdb::CompactionServiceCompactionJob::Run";
+export const READ_BACK: Readonly<Record<Workload, string>> = {
+  db_stress: "rocksdb::StressTest::MaybeVerifyCpuCorruption",
+  bundled: "(anonymous namespace)::Workload::ReadBack",
+};
 const TABLE_WRITING = ["rocksdb::CompactionIterator::NextFromInput", "rocksdb::BlockBuilder::Add"];
 
 export const OPS: ReadonlyMap<string, Pick<Scope, "entry" | "targets">> = new Map([

@@ -13,6 +13,7 @@ export interface RocksdbSpec {
   variants: number;
   variantSeed: number;
   stopAfter?: number;
+  fastForward: boolean;
   flip: boolean;
 }
 

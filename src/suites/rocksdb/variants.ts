@@ -1,7 +1,7 @@
 import type { Variant } from "../../experiments/process/suite.js";
 import { DB_FOLDER, EXPECTED_VALUES_FOLDER, type Flags, perRunFlags, presetFlags } from "./preset.js";
 import { type Randomized, randomizedFlags } from "./randomize.js";
-import { CALLEES, MEMTABLE_ADD, OPS, REMOTE_COMPACTION } from "./sites.js";
+import { CALLEES, MEMTABLE_ADD, OPS, READ_BACK, REMOTE_COMPACTION } from "./sites.js";
 import { type RocksdbSpec, workloadOf } from "./spec.js";
 
 /** All that a target sees of the user's environment. The rest would shift its stack from one shell to the next. */
@@ -34,6 +34,10 @@ function withFittingRanges(flags: Flags): Flags {
 /** The pool does not depend on the campaign's seed, so that a run's own seed can repeat it. */
 export function variantsOf(spec: RocksdbSpec, program: string, user: NodeJS.ProcessEnv): Variant[] {
   const workload = workloadOf(spec);
+  const marks = {
+    ...(spec.stopAfter !== undefined && { milestone: MEMTABLE_ADD }),
+    ...(spec.fastForward && { bypass: READ_BACK[workload] }),
+  };
   return Array.from({ length: spec.variants }, (_, number) => {
     const { flags, isRemote, facets } = chosenFlags(spec, number);
     const all = withFittingRanges({
@@ -46,8 +50,7 @@ export function variantsOf(spec: RocksdbSpec, program: string, user: NodeJS.Proc
       argv: [program, ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)],
       env: environment(user),
       folders: workload === "db_stress" ? [DB_FOLDER, EXPECTED_VALUES_FOLDER] : [],
-      scope: { entry: isRemote ? REMOTE_COMPACTION : spec.entryFn, targets: spec.targetFns, callees: CALLEES },
-      milestone: spec.stopAfter === undefined ? undefined : MEMTABLE_ADD,
+      scope: { entry: isRemote ? REMOTE_COMPACTION : spec.entryFn, targets: spec.targetFns, callees: CALLEES, marks },
       facets,
     };
   });

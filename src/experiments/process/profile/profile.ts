@@ -9,6 +9,15 @@ export interface Scope {
   targets: string[];
   /** Regular expressions. A callee counts if its name matches one, or its module's file name matches the other. */
   callees: { functions: string; modules: string };
+  /** Functions by which runs are shortened. */
+  marks?: Marks<string>;
+}
+
+export interface Marks<T> {
+  /** Called once as the program starts each unit of work. A run ends some calls after its fault. */
+  milestone?: T;
+  /** A check that returns nothing. It is skipped until shortly before the fault, as the profile has passed it. */
+  bypass?: T;
 }
 
 /** The `hit`-th time that execution reaches a place, counting from 1. */
@@ -50,6 +59,5 @@ export interface Profile {
   /** Hits are counted from the start of the program, over all threads. */
   ops: Waypoint[];
   targets: TargetProfile[];
-  /** The addresses of the function by which progress is counted, if the request named one. */
-  milestones: Place[];
+  marks: Marks<Place[]>;
 }

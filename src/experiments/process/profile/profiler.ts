@@ -19,19 +19,14 @@ export interface Pass {
  * Profiles a process from start to end, for as many targets as fit after the first `targetsDone`.
  * Undefined if it ends before its first instruction. The caller judges the ending either way.
  */
-export function profilePass(
-  tracee: Tracee,
-  scope: Scope,
-  milestone: string | undefined,
-  targetsDone: number,
-): Pass | undefined {
+export function profilePass(tracee: Tracee, scope: Scope, targetsDone: number): Pass | undefined {
   const first = tracee.start();
   if (!first) return undefined;
 
   const modules = new ModuleMap(tracee.pid);
   const loaded = modules.files.map(({ path, base }) => ({ path, base }));
   const paths = loaded.map(({ path }) => path);
-  const resolved = resolveScope(readlinkSync(`/proc/${tracee.pid}/exe`), paths, scope, milestone);
+  const resolved = resolveScope(readlinkSync(`/proc/${tracee.pid}/exe`), paths, scope);
   const names = new FunctionNames(modules, tracee.memory);
 
   const room = BREAKPOINT_SLOTS - 1 - resolved.entries.length;
@@ -59,7 +54,7 @@ export function profilePass(
       const logged = watcher.calls.targets.get(targetAddresses[index] as number) as LoggedTarget;
       return toTargetProfile(target, logged, named, scope, watcher.ops.length);
     }),
-    milestones: resolved.milestones,
+    marks: resolved.marks,
   };
   return { profile, isLast: targetsDone + room >= resolved.targets.length };
 }

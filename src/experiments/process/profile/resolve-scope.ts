@@ -4,7 +4,7 @@ import { demangleSignatures } from "../symbols/demangle.js";
 import { sharedElfFile } from "../symbols/elf.js";
 import { type FoundFunction, findFunction } from "../symbols/lookup.js";
 import type { Place } from "../symbols/modules.js";
-import type { Scope } from "./profile.js";
+import type { Marks, Scope } from "./profile.js";
 
 /** Of four hardware breakpoints, one is for the op's return and at least one for a target. */
 const MOST_ADDRESSES = 2;
@@ -12,7 +12,7 @@ const MOST_ADDRESSES = 2;
 export interface ResolvedScope {
   entries: Place[];
   targets: { name: string; place: Place }[];
-  milestones: Place[];
+  marks: Marks<Place[]>;
 }
 
 function notFound(program: string, modules: readonly string[], missing: readonly string[]): UsageError {
@@ -37,20 +37,16 @@ function placesOfOne(name: string, found: readonly FoundFunction[]): Place[] {
 }
 
 /** Finds every function that a scope names in a program and its loaded libraries. */
-export function resolveScope(
-  program: string,
-  modules: readonly string[],
-  scope: Scope,
-  milestone: string | undefined,
-): ResolvedScope {
+export function resolveScope(program: string, modules: readonly string[], scope: Scope): ResolvedScope {
   const find = (name: string): FoundFunction[] => findFunction(modules, name);
-  const names = new Set([scope.entry, ...scope.targets, ...(milestone ? [milestone] : [])]);
+  const marks = Object.entries<string>({ ...scope.marks });
+  const names = new Set([scope.entry, ...scope.targets, ...marks.map(([, name]) => name)]);
   const missing = [...names].filter((name) => find(name).length === 0);
   if (missing.length > 0) throw notFound(program, modules, missing);
 
   return {
     entries: placesOfOne(scope.entry, find(scope.entry)),
     targets: scope.targets.flatMap((name) => find(name).map(({ place }) => ({ name, place }))),
-    milestones: milestone ? placesOfOne(milestone, find(milestone)) : [],
+    marks: Object.fromEntries(marks.map(([role, name]) => [role, placesOfOne(name, find(name))])),
   };
 }

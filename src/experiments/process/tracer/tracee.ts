@@ -65,8 +65,8 @@ export class Tracee implements Disposable {
     return this.#loaded().entryPoint;
   }
 
-  get wallMs(): number {
-    return this.#watchdog.wallMs;
+  get elapsed(): Watchdog["elapsed"] {
+    return this.#watchdog.elapsed;
   }
 
   get threads(): Thread[] {

@@ -21,7 +21,8 @@ function processCpuMs(pid: number): number | undefined {
 }
 
 function wantsToRun(thread: Thread): boolean {
-  return ["R", "D"].includes(thread.status()?.state ?? "");
+  // One that is stopped is waiting for the tracer.
+  return !thread.running || ["R", "D"].includes(thread.status()?.state ?? "");
 }
 
 export class Watchdog implements Disposable {
@@ -37,8 +38,8 @@ export class Watchdog implements Disposable {
     this.#limits = limits;
   }
 
-  get wallMs(): number {
-    return performance.now() - this.#started;
+  get elapsed(): { wallMs: number; idleMs: number } {
+    return { wallMs: performance.now() - this.#started, idleMs: this.#idleMs };
   }
 
   /** Names the limit that has been passed, if any. Cheap enough to call at every stop. */
