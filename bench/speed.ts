@@ -23,6 +23,7 @@ for (const op of ops) {
   const injectedMs = serial.wallMs / RUNS;
   const controlMs = control.wallMs / RUNS;
   console.log(`${op}: untraced ${untracedMs.toFixed(1)} ms, injected ${injectedMs.toFixed(1)} ms a run`);
+  if (control.outcome_counts.NO_INJECTION !== RUNS) throw new Error("a run with no flip was not clean");
   console.log(`  with --no-flip: ${controlMs.toFixed(1)} ms, ${(controlMs / untracedMs).toFixed(2)} times untraced`);
   check("ms more than untraced", injectedMs - untracedMs, { atMost: 100 });
   check("times untraced", injectedMs / untracedMs, { atMost: 1.1 });
