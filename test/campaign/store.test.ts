@@ -1,11 +1,14 @@
-import { readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { profileKey } from "../../src/campaign/profiles.ts";
 import { Store } from "../../src/campaign/store.ts";
 import { summaryOf } from "../../src/campaign/summary.ts";
 import { newFolder } from "../support/folders.ts";
-import { upset } from "../support/upset.ts";
+import { exported, ROOT, upset } from "../support/upset.ts";
+
+const FIXTURES = join(ROOT, "test/fixtures");
 
 function storeWith(outcomes) {
   const dir = newFolder();
@@ -58,4 +61,18 @@ test.each([
     expect(await upset(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(reason) });
   }
   expect(readFileSync(path).equals(before)).toBe(true);
+});
+
+test.each(readdirSync(FIXTURES))("a campaign stored in %s opens whole", async (format) => {
+  const dir = newFolder();
+  cpSync(join(FIXTURES, format), dir, { recursive: true });
+  const saved = readFileSync(join(dir, "runs.jsonl"), "utf8").trim().split("\n");
+  expect(saved).toHaveLength(12);
+  expect(await exported(dir)).toMatchObject(saved.map((line) => JSON.parse(line)));
+
+  const store = Store.openToRead(dir);
+  const [variant] = store.header.baseline.variants;
+  expect(summaryOf(store)).toMatchObject({ base_seed: 1, runs_counted: 12 });
+  expect(store.profile(profileKey(variant)).profile.ops).toHaveLength(20);
+  store[Symbol.dispose]();
 });
