@@ -3,7 +3,7 @@
 import { readRuns, replay } from "../dist/index.js";
 import { campaign, check } from "./measure.js";
 
-const RUNS = 300;
+const RUNS = 150;
 const AT_ONCE = 4;
 
 const dirs = process.argv.slice(2);

@@ -11,7 +11,19 @@ test("a run lands on the very op, call and execution that its site names", async
     .filter(({ instruction }) => instruction.text.startsWith("movzbl"));
   expect(loads.length).toBeGreaterThan(30);
   for (const load of loads.slice(0, 30)) {
-    expect(inject(load).output).toBe(`op ${load.op.index} call ${load.call.hit} element ${load.instruction.hit}\n`);
+    const expected = `op ${load.op.index} call ${load.call.hit} element ${load.instruction.hit}\n`;
+    // With the kernel counting ops, and with a trap for each.
+    for (const isOneThread of [true, false]) {
+      expect(inject({ ...load, op: { ...load.op, isOneThread } }).output).toBe(expected);
+    }
+  }
+});
+
+test("a run that ends before its op says how many it saw", async () => {
+  const { site, inject } = await trial(compile(["counter.c"]));
+  for (const isOneThread of [true, false]) {
+    const { injection } = inject({ ...site(), op: { ...site().op, hit: 9, isOneThread } });
+    expect(injection).toEqual({ kind: "missed", miss: "op_not_reached", entryHits: 5 });
   }
 });
 

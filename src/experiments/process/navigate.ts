@@ -1,5 +1,6 @@
 import type { Site } from "./site.js";
 import type { ModuleMap, Place } from "./symbols/modules.js";
+import { startCountdown } from "./tracer/countdown.js";
 import type { Thread } from "./tracer/thread.js";
 import type { Tracee } from "./tracer/tracee.js";
 
@@ -15,6 +16,8 @@ interface Progress {
   seen: number;
 }
 
+/** For fewer hits, plain traps are as quick. */
+const LEAST_COUNTDOWN = 4;
 const RETURN = Uint8Array.of(0xc3);
 /** A bypassed check has side effects, such as filling caches. This many ops with it back put them as they were. */
 const OPS_AFTER_BYPASS = 6;
@@ -34,16 +37,37 @@ export function runToHit(tracee: Tracee, stopped: Thread, addresses: readonly nu
   return { thread, seen };
 }
 
-/** Runs to the `hits`-th call of an entry function, with the `bypassed` functions returning at once until near it. */
-function runToOp(tracee: Tracee, first: Thread, entry: number, hits: number, bypassed: readonly number[]): Progress {
-  const fastHits = bypassed.length === 0 ? 0 : Math.max(0, hits - OPS_AFTER_BYPASS);
+/** As `runToHit`, for a function that only one thread calls: after the first hit, the kernel can do the counting. */
+function countDownToHit(tracee: Tracee, stopped: Thread, address: number, hits: number): Progress {
+  const first = runToHit(tracee, stopped, [address], 1);
+  if (!first.thread) return first;
+  using countdown = startCountdown(first.thread, address, hits - 1);
+  if (!countdown) {
+    const { thread, seen } = runToHit(tracee, first.thread, [address], hits - 1);
+    return { thread, seen: 1 + seen };
+  }
+  tracee.resume(first.thread);
+  const thread = tracee.nextBreakpoint();
+  const seen = 1 + countdown.hitsSoFar();
+  if (thread && (seen !== hits || thread.registers().pc !== address)) throw new Error("a countdown trapped late");
+  return { thread, seen };
+}
+
+/** Runs to an op, with the `bypassed` functions returning at once until near it. */
+function runToOp(tracee: Tracee, first: Thread, entry: number, op: Site["op"], bypassed: readonly number[]): Progress {
+  const advance = (from: Thread, hits: number): Progress =>
+    op.isOneThread && hits >= LEAST_COUNTDOWN
+      ? countDownToHit(tracee, from, entry, hits)
+      : runToHit(tracee, from, [entry], hits);
+
+  const fastHits = bypassed.length === 0 ? 0 : Math.max(0, op.hit - OPS_AFTER_BYPASS);
   const originals = bypassed.map((address) => ({ address, byte: tracee.memory.read(address, 1) }));
   for (const address of bypassed) tracee.memory.write(address, RETURN);
-  const fast = runToHit(tracee, first, [entry], fastHits);
+  const fast = advance(first, fastHits);
   if (!fast.thread) return fast;
 
   for (const { address, byte } of originals) tracee.memory.write(address, byte);
-  const { thread, seen } = runToHit(tracee, fast.thread, [entry], hits - fastHits);
+  const { thread, seen } = advance(fast.thread, op.hit - fastHits);
   return { thread, seen: fastHits + seen };
 }
 
@@ -71,7 +95,7 @@ export function navigate(
   bypass: readonly Place[],
 ): Arrival {
   const bypassed = bypass.map((place) => modules.addressOf(place));
-  const { thread, seen } = runToOp(tracee, first, modules.addressOf(site.op.place), site.op.hit, bypassed);
+  const { thread, seen } = runToOp(tracee, first, modules.addressOf(site.op.place), site.op, bypassed);
   const missed = (miss: Miss): Arrival => ({ kind: "missed", miss, entryHits: seen });
   if (!thread) return missed("op_not_reached");
 

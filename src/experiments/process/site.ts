@@ -5,7 +5,7 @@ import type { CriticalInstruction, Profile, Waypoint } from "./profile/profile.j
 /** One execution of one instruction, and the way there: each waypoint's hits are counted from the one before. */
 export interface Site {
   /** `index` counts from 1. */
-  op: Waypoint & { index: number };
+  op: Waypoint & { index: number; isOneThread?: boolean };
   call: Waypoint & { target: string };
   /** `index` counts from 0, among the `of` critical instructions that the call executes. */
   instruction: CriticalInstruction & { hit: number; index: number; of: number };
@@ -38,7 +38,7 @@ export function pickSite(profile: Profile, rng: Rng): Site | undefined {
   const { instruction, hit, index } = pickStably(rng, executions, (each) => [each.instruction.place.offset, each.hit]);
 
   return {
-    op: { ...op, index: opIndex + 1 },
+    op: { ...op, index: opIndex + 1, isOneThread: profile.isOneThread },
     call: { place: target.place, hit: call.hit, target: name },
     instruction: { ...instruction, hit, index, of: path.length },
     bit: pick(rng, flippableBits(instruction.operand)),

@@ -12,6 +12,7 @@ interface RunningOp extends LoggedOp {
 /** Follows a fault-free process to its end, noting each op and logging each target call within one. */
 export class OpWatcher {
   readonly ops: { address: number; hit: number }[] = [];
+  readonly entryThreads = new Set<Thread>();
   readonly table = new BlockTable();
   readonly calls: CallLog;
   /** Called whenever new code has run, while the process can still say where it is from. */
@@ -69,6 +70,7 @@ export class OpWatcher {
       thread.ownBreakpoints = undefined;
     }
     if (isEntry) {
+      this.entryThreads.add(thread);
       const hit = this.#entryHits.count(pc);
       if (!this.#running.has(thread)) this.#beginOp(thread, pc, sp, hit);
     }

@@ -58,6 +58,8 @@ export interface Profile {
   modules: { path: string; base: number }[];
   /** Hits are counted from the start of the program, over all threads. */
   ops: Waypoint[];
+  /** Whether one thread made every call of the entry function. */
+  isOneThread: boolean;
   targets: TargetProfile[];
   marks: Marks<Place[]>;
 }

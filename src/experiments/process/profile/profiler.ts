@@ -50,6 +50,7 @@ export function profilePass(tracee: Tracee, scope: Scope, targetsDone: number): 
   const profile: Profile = {
     modules: loaded,
     ops: watcher.ops.map(({ address, hit }) => ({ place: modules.placeOf(address), hit })),
+    isOneThread: watcher.entryThreads.size === 1,
     targets: targets.map((target, index) => {
       const logged = watcher.calls.targets.get(targetAddresses[index] as number) as LoggedTarget;
       return toTargetProfile(target, logged, named, scope, watcher.ops.length);

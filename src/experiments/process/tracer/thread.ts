@@ -9,7 +9,7 @@ const DEBUG_STATUS = DEBUG_REGISTERS + 6 * 8;
 const DEBUG_CONTROL = DEBUG_REGISTERS + 7 * 8;
 
 /** What raised a SIGTRAP, by its `si_code`. A step over a system call reports 1. */
-const TRAP_CAUSES = { 1: "step", 2: "step", 4: "breakpoint", 128: "int3" } as const;
+const TRAP_CAUSES = { 1: "step", 2: "step", 4: "breakpoint", 6: "countdown", 128: "int3" } as const;
 export type TrapCause = (typeof TRAP_CAUSES)[keyof typeof TRAP_CAUSES];
 
 const signalInfo = Buffer.alloc(128);

@@ -119,6 +119,7 @@ export class Tracee implements Disposable {
   nextBreakpoint(): Thread | undefined {
     for (let trap = this.next(); trap; trap = this.next()) {
       const { thread, cause } = trap;
+      if (cause === "countdown") return thread;
       const pc = unlessGone(() => thread.registers().pc);
       if (cause !== "breakpoint") this.crash(thread, SIGTRAP);
       else if (pc !== undefined && this.#breakpointsOf(thread).includes(pc)) return thread;
