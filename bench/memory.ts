@@ -51,6 +51,7 @@ if (coordinator.exitCode !== 0) throw new Error(`the campaign exited with ${coor
 for (const name of ["worker", "target", "coordinator"] as const) {
   console.log(`${name}: ${early[name].toFixed(0)} MB at ${EARLY} runs, ${peaks[name].toFixed(0)} MB at ${LATE}`);
 }
-check("MB for a worker with its target", peaks.worker + peaks.target, { atMost: 200 });
+// The peak of the targets is that of the hungriest corrupted run, which says nothing of upset.
+check("MB for a worker", peaks.worker, { atMost: 200 });
 check("growth of a worker", peaks.worker / early.worker, { atMost: 1.1 });
 check("growth of the coordinator", peaks.coordinator / early.coordinator, { atMost: 1.1 });
