@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import iced from "iced-x86";
 import { beforeAll, expect, test } from "vitest";
 import { runToHit } from "../../src/experiments/process/navigate.ts";
-import { classify } from "../../src/experiments/process/profile/critical.ts";
 import { RunFolder } from "../../src/experiments/process/run-folder.ts";
 import { ModuleMap } from "../../src/experiments/process/symbols/modules.ts";
 import { Tracee } from "../../src/experiments/process/tracer/tracee.ts";
+import { classify } from "../../src/experiments/process/x86/critical.ts";
 import { compile } from "../support/compile.ts";
 import { trial } from "../support/trial.ts";
 

@@ -1,6 +1,6 @@
+import type { Memory } from "./tracer/memory.js";
 import type { RegisterName } from "./tracer/registers.js";
 import type { Thread } from "./tracer/thread.js";
-import type { Tracee } from "./tracer/tracee.js";
 import { VectorRegisters } from "./tracer/vectors.js";
 
 /** The register that a fault lands in. `name` is as the instruction spells it, such as `eax` or `ymm16`. */
@@ -22,6 +22,14 @@ export function flippableBits(operand: Operand): number[] {
   return Array.from({ length: operand.type === "bit_flip" ? 8 : operand.bits }, (_, bit) => bit);
 }
 
+export function hex(value: bigint | number): string {
+  return `0x${value.toString(16)}`;
+}
+
+export function maskOf(bits: readonly number[]): bigint {
+  return bits.reduce((mask, bit) => mask | (1n << BigInt(bit)), 0n);
+}
+
 interface Access {
   read(): bigint;
   flip(bit: number): void;
@@ -38,22 +46,37 @@ function generalAccess(thread: Thread, whole: RegisterName, shift: number, bits:
   };
 }
 
-function accessTo(tracee: Tracee, thread: Thread, operand: Operand): Access {
+function accessTo(thread: Thread, operand: Operand): Access {
   if (operand.type === "flag_flip") return generalAccess(thread, operand.name, 0, 16);
   if (operand.type === "bit_flip") return generalAccess(thread, operand.whole, operand.shift, operand.bits);
-  const vectors = new VectorRegisters(tracee, thread);
+  const vectors = new VectorRegisters(thread);
   return { read: () => vectors.read(operand.number, operand.bits), flip: (bit) => vectors.flip(operand.number, bit) };
 }
 
-/** Flips one bit and reads it back from the kernel. Anything but that one change is an error. */
-export function flipBit(tracee: Tracee, thread: Thread, operand: Operand, bit: number): Flip {
-  const access = accessTo(tracee, thread, operand);
+/** Flips the bits and reads them back from the kernel. Anything but that change is an error. */
+function flipAndCheck(name: string, access: Access, bits: readonly number[]): Flip {
   const before = access.read();
-  access.flip(bit);
+  for (const bit of bits) access.flip(bit);
   const after = access.read();
-  const flip = { before: `0x${before.toString(16)}`, after: `0x${after.toString(16)}` };
-  if ((before ^ after) !== 1n << BigInt(bit)) {
-    throw new Error(`flipping bit ${bit} of ${operand.name} turned ${flip.before} into ${flip.after}`);
+  const flip = { before: hex(before), after: hex(after) };
+  if ((before ^ after) !== maskOf(bits)) {
+    throw new Error(`flipping bit ${bits.join(", ")} of ${name} turned ${flip.before} into ${flip.after}`);
   }
   return flip;
+}
+
+export function flipRegister(thread: Thread, operand: Operand, bits: readonly number[]): Flip {
+  return flipAndCheck(operand.name, accessTo(thread, operand), bits);
+}
+
+/** The bytes count as one little-endian number. */
+export function flipMemory(memory: Memory, address: number, length: number, bits: readonly number[]): Flip {
+  const access: Access = {
+    read: () => BigInt(`0x${memory.read(address, length).reverse().toString("hex")}`),
+    flip: (bit) => {
+      const at = address + (bit >> 3);
+      memory.write(at, Uint8Array.of(memory.read(at, 1).readUInt8() ^ (1 << (bit & 7))));
+    },
+  };
+  return flipAndCheck(hex(address), access, bits);
 }

@@ -1,4 +1,4 @@
-import { type Flip, flipBit } from "./fault.js";
+import { type Flip, flipRegister } from "./fault.js";
 import { type Miss, navigate, runToHit } from "./navigate.js";
 import type { Site } from "./site.js";
 import { ModuleMap, type Place } from "./symbols/modules.js";
@@ -43,13 +43,13 @@ export class Injector {
     const arrival = navigate(tracee, first, this.#modules, site, bypass);
     if (arrival.kind === "missed") return arrival;
     const { thread, callSp } = arrival;
-    const chain = this.#places(callChain(thread, callSp));
+    const chain = this.#places(callChain(thread, { outermostSp: callSp }));
     if (site.instruction.when === "after" && !tracee.step(thread)) {
       return { kind: "missed", miss: "no_critical_instruction", entryHits: site.op.hit };
     }
     this.thread = thread;
     if (!flip) return { kind: "disabled" };
-    return { kind: "injected", chain, ...flipBit(tracee, thread, site.instruction.operand, site.bit) };
+    return { kind: "injected", chain, ...flipRegister(thread, site.instruction.operand, [site.bit]) };
   }
 
   finish(stop?: EarlyStop): RunEnd {

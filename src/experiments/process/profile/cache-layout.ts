@@ -1,4 +1,4 @@
-import { Assembler, RAX, RCX, RDX } from "./assembler.js";
+import { Assembler, RAX, RCX, RDX } from "../x86/assembler.js";
 
 const MIB = 1024 ** 2;
 export const LOOKUP_ENTRY_BYTES = 16;

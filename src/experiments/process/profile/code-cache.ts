@@ -2,7 +2,7 @@ import type { Memory } from "../tracer/memory.js";
 import { remoteSystemCall } from "../tracer/remote.js";
 import type { Thread } from "../tracer/thread.js";
 import type { Tracee } from "../tracer/tracee.js";
-import { Assembler } from "./assembler.js";
+import { Assembler } from "../x86/assembler.js";
 import {
   assembleDispatcher,
   type CacheLayout,
@@ -53,7 +53,7 @@ export class CodeCache {
 
     const { start, end } = this.#layout;
     const mapping = [start, end - start, READ_WRITE_EXECUTE, PRIVATE_ANONYMOUS_NORESERVE_NOREPLACE, -1, 0];
-    remoteSystemCall(tracee, thread, "mmap", mapping);
+    remoteSystemCall(thread, "mmap", mapping);
     const dispatcher = assembleDispatcher(this.#layout);
     this.#memory.write(this.#layout.dispatcher, dispatcher.code);
     this.#missedAt = dispatcher.missedAt;

@@ -1,5 +1,5 @@
-import type { Operand } from "../fault.js";
 import type { Place } from "../symbols/modules.js";
+import type { Critical } from "../x86/critical.js";
 
 /** Which instructions can take a fault. It is all that the tracer knows of a program. */
 export interface Scope {
@@ -26,13 +26,9 @@ export interface Waypoint {
   hit: number;
 }
 
-export interface CriticalInstruction {
+export interface CriticalInstruction extends Critical {
   place: Place;
   function: string;
-  text: string;
-  operand: Operand;
-  /** Whether the flip comes before the instruction uses the operand, or after it has produced it. */
-  when: "before" | "after";
 }
 
 export interface Call {

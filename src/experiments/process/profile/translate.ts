@@ -1,10 +1,11 @@
 import iced, { type Instruction } from "iced-x86";
-import { Assembler, RAX } from "./assembler.js";
+import { Assembler, RAX } from "../x86/assembler.js";
+import { type Critical, classify } from "../x86/critical.js";
+import { decode, LONGEST_INSTRUCTION } from "../x86/decode.js";
+import { emitRebased, emitTargetLoad, returnBytes, shortOpcode, spareRegister } from "../x86/relocate.js";
 import type { CacheLayout } from "./cache-layout.js";
-import { type Critical, classify } from "./critical.js";
 
-const { Code, Decoder, DecoderOptions, Encoder, FlowControl, InstructionInfoFactory, OpKind, Register, RegisterExt } =
-  iced;
+const { Code, FlowControl } = iced;
 
 /** Straight-line code, entered only at its start. Blocks may overlap. */
 export interface Block {
@@ -28,37 +29,6 @@ export interface Translation {
 
 /** Longer runs of code are cut into several blocks. */
 export const BLOCK_SOURCE_BYTES = 512;
-const LONGEST_INSTRUCTION = 15;
-/** No instruction uses all of these. */
-const SPARE_REGISTERS = [Register.RSI, Register.RDI, Register.RBX, Register.RCX, Register.RDX, Register.RAX];
-
-const encoder = new Encoder(64);
-const infoFactory = new InstructionInfoFactory();
-
-function encode(instruction: Instruction): Uint8Array {
-  encoder.encode(instruction, 0n);
-  return encoder.takeBuffer();
-}
-
-function spareRegister(instruction: Instruction): number {
-  const info = infoFactory.info(instruction);
-  const used = new Set<number>();
-  for (const use of info.usedRegisters()) {
-    used.add(RegisterExt.fullRegister(use.register));
-    use.free();
-  }
-  info.free();
-  return SPARE_REGISTERS.find((register) => !used.has(register)) ?? Register.RSI;
-}
-
-/** The cache is out of rip's reach from most code, so the operand's address goes through a register instead. */
-function emitRebased(code: Assembler, instruction: Instruction, base: number): void {
-  code.load(RegisterExt.number(base), Number(instruction.ipRelMemoryAddress));
-  instruction.memoryBase = base;
-  instruction.memoryDisplacement = 0n;
-  instruction.memoryDisplSize = 0;
-  code.bytes(encode(instruction));
-}
 
 class Translator {
   readonly code: Assembler;
@@ -84,9 +54,9 @@ class Translator {
       return;
     }
     const base = spareRegister(instruction);
-    this.code.save(RegisterExt.number(base), this.#layout.slots.base);
+    this.code.save(base, this.#layout.slots.base);
     emitRebased(this.code, instruction, base);
-    this.code.restore(RegisterExt.number(base), this.#layout.slots.base);
+    this.code.restore(base, this.#layout.slots.base);
   }
 
   exit(target: number): void {
@@ -111,11 +81,11 @@ class Translator {
       return 1;
     } else if (instruction.isJmpNearIndirect || instruction.isCallNearIndirect) {
       const isCall = instruction.isCallNearIndirect;
-      this.#loadBranchTarget(instruction);
+      emitTargetLoad(this.code.save(RAX, this.#layout.slots.rax), instruction);
       if (isCall) this.#pushReturnAddress(next);
       this.code.jump(this.#layout.dispatcher);
       return isCall ? 1 : 0;
-    } else if (instruction.code === Code.Retnq || instruction.code === Code.Retnq_imm16) {
+    } else if (returnBytes(instruction)) {
       this.code.save(RAX, this.#layout.slots.rax).op("58"); // pop rax
       if (instruction.opCount > 0) this.code.op("488da424").int32(instruction.immediate16); // lea rsp, [rsp+n]
       this.code.jump(this.#layout.dispatcher);
@@ -134,25 +104,6 @@ class Translator {
     this.code.op("68").int32(address % 2 ** 32); // push low half
     this.code.op("c7442404").int32(Math.floor(address / 2 ** 32)); // mov dword [rsp+4], high half
   }
-
-  /** Rewrites `jmp X` or `call X` as `mov rax, X`. */
-  #loadBranchTarget(instruction: Instruction): void {
-    this.code.save(RAX, this.#layout.slots.rax);
-    instruction.op1Kind = instruction.op0Kind;
-    instruction.op1Register = instruction.op0Register;
-    instruction.code = Code.Mov_r64_rm64;
-    instruction.op0Kind = OpKind.Register;
-    instruction.op0Register = Register.RAX;
-    instruction.hasRepnePrefix = false; // `bnd` on a branch
-    if (instruction.isIpRelMemoryOperand) emitRebased(this.code, instruction, Register.RAX);
-    else this.code.bytes(encode(instruction));
-  }
-}
-
-/** A conditional branch in its one-byte-displacement form, without the displacement. */
-function shortOpcode(instruction: Instruction, bytes: Uint8Array): Uint8Array {
-  if (!instruction.isJccNear) return bytes.subarray(0, -1);
-  return Uint8Array.of((bytes.at(-5) ?? 0) - 0x10);
 }
 
 /** Translates the block at `address`, whose bytes start `source`, to run at `at` and log its `number`. */
@@ -165,31 +116,23 @@ export function translateBlock(
 ): Translation {
   const translator = new Translator(layout, at);
   const block: Block = { address, criticals: [], depthChange: 0 };
-  const decoder = new Decoder(64, source, DecoderOptions.None);
-  const instruction = new iced.Instruction();
-  decoder.ip = BigInt(address);
   translator.logBlock(number);
 
-  try {
-    for (let offset = 0; ; offset += instruction.length) {
-      if (offset > BLOCK_SOURCE_BYTES - LONGEST_INSTRUCTION) {
-        translator.exit(address + offset);
-        break;
-      }
-      decoder.decodeOut(instruction);
-      if (instruction.isInvalid) throw new Error(`cannot decode the code at 0x${(address + offset).toString(16)}`);
-      const bytes = source.subarray(offset, offset + instruction.length);
-      if (instruction.flowControl !== FlowControl.Next) {
-        block.depthChange = translator.branch(instruction, bytes);
-        break;
-      }
-      const critical = classify(instruction);
-      if (critical) block.criticals.push({ ...critical, address: address + offset });
-      translator.copy(instruction, bytes);
+  for (const [instruction, offset] of decode(source, address)) {
+    if (instruction.isInvalid) throw new Error(`cannot decode the code at 0x${(address + offset).toString(16)}`);
+    const end = offset + instruction.length;
+    const bytes = source.subarray(offset, end);
+    if (instruction.flowControl !== FlowControl.Next) {
+      block.depthChange = translator.branch(instruction, bytes);
+      break;
     }
-  } finally {
-    instruction.free();
-    decoder.free();
+    const critical = classify(instruction);
+    if (critical) block.criticals.push({ ...critical, address: address + offset });
+    translator.copy(instruction, bytes);
+    if (end > BLOCK_SOURCE_BYTES - LONGEST_INSTRUCTION || end === source.length) {
+      translator.exit(address + end);
+      break;
+    }
   }
   return { block, code: translator.code.finish(), exits: translator.exits };
 }

@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { UsageError } from "../../../host/errors.js";
+import { lastAtMost } from "../../../host/sorted.js";
 
 /** Offsets count from where the file's first byte is mapped, so they hold wherever it is loaded. */
 export interface FunctionSymbol {
@@ -58,18 +59,6 @@ function* records(table: Buffer, size: number): Generator<Buffer> {
 
 function stringAt(names: Buffer, at: number): string {
   return names.toString("utf8", at, names.indexOf(0, at));
-}
-
-/** The index of the last item whose key is at most `limit`, or -1. */
-function lastAtMost(length: number, keyAt: (index: number) => number, limit: number): number {
-  let low = 0;
-  let high = length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (keyAt(middle) <= limit) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
 }
 
 /** The functions of an x86-64 ELF file, from its symbol table and its dynamic symbols. */

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { basename } from "node:path";
+import { mapsText, parseMaps } from "../tracer/maps.js";
 
 /** An address that means the same in every run. */
 export interface Place {
@@ -14,8 +14,7 @@ export interface Module {
   end: number;
 }
 
-const MAPPING = /^([0-9a-f]+)-([0-9a-f]+) (\S+) ([0-9a-f]+) \S+ \d+ +(\S.*)$/gm;
-const NO_MODULE = "[memory]";
+export const NO_MODULE = "[memory]";
 
 export function isFile(module: string): boolean {
   return module.startsWith("/");
@@ -29,11 +28,11 @@ export function placeName({ module, offset }: Place): string {
 export function parseModules(maps: string): Module[] {
   const bases = new Map<string, number>();
   const modules = new Map<string, Module>();
-  for (const [, start = "", end = "", permissions = "", position = "", path = ""] of maps.matchAll(MAPPING)) {
-    if (Number.parseInt(position, 16) === 0 && !modules.has(path)) bases.set(path, Number.parseInt(start, 16));
+  for (const { start, end, permissions, position, path } of parseMaps(maps)) {
+    if (position === 0 && path !== "" && !modules.has(path)) bases.set(path, start);
     const base = bases.get(path);
     if (base === undefined || !permissions.includes("x") || path === "[vsyscall]") continue;
-    modules.set(path, { path, base, end: Number.parseInt(end, 16) });
+    modules.set(path, { path, base, end });
   }
   return [...modules.values()];
 }
@@ -68,7 +67,7 @@ export class ModuleMap {
   }
 
   #read(): Module[] {
-    this.#modules = parseModules(readFileSync(`/proc/${this.#pid}/maps`, "utf8"));
+    this.#modules = parseModules(mapsText(this.#pid));
     return this.#modules;
   }
 }

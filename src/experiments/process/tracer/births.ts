@@ -1,7 +1,11 @@
+import { type SystemCall, systemCallName } from "./system-calls.js";
 import type { Thread } from "./thread.js";
 
-/** The system calls by which a thread starts to wait: read, poll, select, sched_yield, pause, nanosleep, futex... */
-const WAITS: ReadonlySet<bigint> = new Set([0n, 7n, 23n, 24n, 34n, 35n, 128n, 202n, 230n, 232n, 270n, 271n, 281n]);
+/** The system calls by which a thread starts to wait. */
+const WAITS: ReadonlySet<SystemCall | undefined> = new Set([
+  ...(["read", "poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "futex"] as const),
+  ...(["sched_yield", "pause", "nanosleep", "clock_nanosleep", "rt_sigtimedwait"] as const),
+]);
 /** For a thread that computes, or spins, without ever waiting. */
 const LONGEST_HOLD_MS = 100;
 
@@ -12,11 +16,9 @@ const LONGEST_HOLD_MS = 100;
 export class Births {
   readonly #held = new Map<number, { parent: Thread; since: number }>();
 
-  /** `child` is undefined while it has yet to report its first stop. False if it has already come to rest. */
-  hold(parent: Thread, id: number, child: Thread | undefined): boolean {
-    if (child && !child.stopsAtSystemCalls) return false;
-    this.#held.set(id, { parent, since: performance.now() });
-    return true;
+  hold(parent: Thread, child: Thread): void {
+    child.stopsAtSystemCalls = true;
+    this.#held.set(child.id, { parent, since: performance.now() });
   }
 
   isHeld(thread: Thread): boolean {
@@ -24,16 +26,16 @@ export class Births {
   }
 
   atSystemCall(child: Thread): void {
-    if (WAITS.has(child.registers().get("orig_rax"))) child.stopsAtSystemCalls = false;
+    if (WAITS.has(systemCallName(child.registers().get("orig_rax")))) child.stopsAtSystemCalls = false;
   }
 
   /** The parents that may now go on. */
-  release(threads: ReadonlyMap<number, Thread>, ended?: number): Thread[] {
+  release(threads: ReadonlyMap<number, Thread>): Thread[] {
     const released: Thread[] = [];
     for (const [id, { parent, since }] of this.#held) {
       const child = threads.get(id);
       const isOverdue = performance.now() - since > LONGEST_HOLD_MS;
-      if (id !== ended && !isOverdue && child?.stopsAtSystemCalls !== false) continue;
+      if (!isOverdue && child?.stopsAtSystemCalls) continue;
       if (child) child.stopsAtSystemCalls = false;
       this.#held.delete(id);
       released.push(parent);

@@ -1,9 +1,9 @@
 import { closeSync, readSync } from "node:fs";
 import { libc } from "../../../host/libc.js";
+import { SYSTEM_CALLS } from "./system-calls.js";
 import type { Thread } from "./thread.js";
 
 const syscall = libc.func("long syscall(long number, void *attributes, long thread, long cpu, long group, long flags)");
-const PERF_EVENT_OPEN = 298;
 const ATTRIBUTE_BYTES = 128;
 const TYPE_BREAKPOINT = 5;
 const ON_EXECUTE = 4;
@@ -27,7 +27,7 @@ export function startCountdown(thread: Thread, address: number, hits: number): C
   attributes.writeBigUInt64LE(BigInt(address), 56); // bp_addr
   attributes.writeBigUInt64LE(8n, 64); // bp_len: that of a long, for any instruction
 
-  const fd = Number(syscall(PERF_EVENT_OPEN, attributes, thread.id, -1, -1, CLOSE_ON_EXEC));
+  const fd = Number(syscall(SYSTEM_CALLS.perf_event_open, attributes, thread.id, -1, -1, CLOSE_ON_EXEC));
   if (fd < 0) return undefined;
   return {
     hitsSoFar(): number {

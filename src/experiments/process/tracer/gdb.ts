@@ -11,9 +11,9 @@ export const GDB: Requirement = program("gdb", "gdb", "replay --gdb only");
 const PR_SET_PTRACER = 0x59616d61;
 
 /** Yama lets only ancestors attach, unless the process names another whose descendants may. */
-function admitDebugger(tracee: Tracee, thread: Thread): void {
+function admitDebugger(thread: Thread): void {
   try {
-    remoteSystemCall(tracee, thread, "prctl", [PR_SET_PTRACER, process.pid]);
+    remoteSystemCall(thread, "prctl", [PR_SET_PTRACER, process.pid]);
   } catch (error) {
     if (codeOf(error) !== "EINVAL") throw error; // EINVAL: this kernel has no Yama.
   }
@@ -22,7 +22,7 @@ function admitDebugger(tracee: Tracee, thread: Thread): void {
 /** Leaves the process suspended and untraced, without `focus` running one more instruction. */
 function suspendAndDetach(tracee: Tracee, focus: Thread): void {
   focus.detach(constants.signals.SIGSTOP);
-  for (const thread of tracee.threads.filter((other) => other !== focus && other.pid === tracee.pid)) {
+  for (const thread of tracee.threads.filter((other) => other !== focus && other.pid === focus.pid)) {
     unlessGone(() => {
       if (thread.running) {
         thread.interrupt();
@@ -35,17 +35,17 @@ function suspendAndDetach(tracee: Tracee, focus: Thread): void {
 
 /** Gives a trapped process to gdb on this terminal, with `focus` selected, and returns when gdb does. */
 export function handToGdb(tracee: Tracee, focus: Thread): void {
-  admitDebugger(tracee, focus);
+  admitDebugger(focus);
   suspendAndDetach(tracee, focus);
   const commands = [
     // With gdb attached, this ends the suspension and moves no thread.
     "handle SIGCONT SIGSTOP nostop noprint nopass",
-    `shell kill -CONT ${tracee.pid}`,
+    `shell kill -CONT ${focus.pid}`,
     // gdb numbers threads in the order of /proc, which is the order of birth.
-    `thread ${tracee.threads.filter(({ pid }) => pid === tracee.pid).indexOf(focus) + 1}`,
+    `thread ${tracee.threads.filter(({ pid }) => pid === focus.pid).indexOf(focus) + 1}`,
     "x/i $pc",
   ];
-  const args = ["--quiet", `--pid=${tracee.pid}`, ...commands.flatMap((command) => ["-ex", command])];
+  const args = ["--quiet", `--pid=${focus.pid}`, ...commands.flatMap((command) => ["-ex", command])];
   const { error } = spawnSync("gdb", args, { stdio: "inherit" });
   if (error) throw error;
 }

@@ -1,17 +1,24 @@
-import { closeSync, openSync, readSync, writeSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, writeSync } from "node:fs";
 
-/** A traced process's memory. Writes ignore page protection. Open it after exec: it is bound to one image. */
+/** Entries of the auxiliary vector, which the kernel hands to a new program. */
+const AUXILIARY = { entryPoint: 9n, randomBytes: 25n } as const;
+
+/** A traced process's memory. Writes ignore page protection. It is bound to one program: exec needs a new one. */
 export class Memory implements Disposable {
-  readonly #fd: number;
+  readonly #pid: number;
+  #fd: number | undefined;
 
   constructor(pid: number) {
-    this.#fd = openSync(`/proc/${pid}/mem`, "r+");
+    this.#pid = pid;
   }
 
   /** Shorter than asked where the mapping ends. The result is aligned for any typed array. */
   read(address: number, length: number): Buffer {
-    const bytes = Buffer.allocUnsafeSlow(length);
-    return bytes.subarray(0, length === 0 ? 0 : readSync(this.#fd, bytes, 0, length, address));
+    return this.readInto(Buffer.allocUnsafeSlow(length), address);
+  }
+
+  readInto(bytes: Buffer, address: number): Buffer {
+    return bytes.subarray(0, bytes.length === 0 ? 0 : readSync(this.#open(), bytes, 0, bytes.length, address));
   }
 
   readAddress(address: number): number {
@@ -19,11 +26,25 @@ export class Memory implements Disposable {
   }
 
   write(address: number, bytes: Uint8Array): void {
-    const written = writeSync(this.#fd, bytes, 0, bytes.length, address);
+    const written = writeSync(this.#open(), bytes, 0, bytes.length, address);
     if (written !== bytes.length) throw new Error(`short write to the target at 0x${address.toString(16)}`);
   }
 
+  locate(name: keyof typeof AUXILIARY): number {
+    const vector = readFileSync(`/proc/${this.#pid}/auxv`);
+    for (let at = 0; at + 16 <= vector.length; at += 16) {
+      if (vector.readBigUInt64LE(at) === AUXILIARY[name]) return Number(vector.readBigUInt64LE(at + 8));
+    }
+    throw new Error(`the kernel gave the target no ${name}`);
+  }
+
+  #open(): number {
+    this.#fd ??= openSync(`/proc/${this.#pid}/mem`, "r+");
+    return this.#fd;
+  }
+
   [Symbol.dispose](): void {
-    closeSync(this.#fd);
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
   }
 }

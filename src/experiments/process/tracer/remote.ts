@@ -1,46 +1,76 @@
+import { constants } from "node:os";
 import { SystemCallError } from "../../../host/libc.js";
 import type { RegisterName, Registers } from "./registers.js";
+import { SYSTEM_CALLS, type SystemCall } from "./system-calls.js";
 import type { Thread } from "./thread.js";
-import type { Tracee } from "./tracee.js";
+import { hasEnded, waitUntilStop } from "./wait.js";
 
 const SYSCALL = Buffer.of(0x0f, 0x05);
 const CPUID = Buffer.of(0x0f, 0xa2);
-const SYSTEM_CALLS = { mmap: 9, prctl: 157 } as const;
-const ARGUMENT_REGISTERS = ["rdi", "rsi", "rdx", "r10", "r8", "r9"] as const;
+export const ARGUMENT_REGISTERS = ["rdi", "rsi", "rdx", "r10", "r8", "r9"] as const;
 
-/** Runs one instruction on a trapped thread, and undoes it. It borrows the entry point, which no thread revisits. */
-function execute(tracee: Tracee, thread: Thread, code: Buffer, inputs: [RegisterName, number][]): Registers {
-  const savedRegisters = thread.registers();
-  const savedCode = tracee.memory.read(tracee.entryPoint, code.length);
+type Inputs = readonly [RegisterName, number][];
+
+/** Waits for this thread alone, so the instruction must not block. Signals that come meanwhile are held. */
+function stepAlone(thread: Thread): void {
+  for (;;) {
+    thread.stepOnce();
+    const { stop } = waitUntilStop(thread.id);
+    thread.running = false;
+    if (hasEnded(stop)) {
+      throw new SystemCallError("an instruction in the target", constants.errno.ESRCH);
+    }
+    if (stop.kind !== "signal") continue;
+    if (stop.signal === constants.signals.SIGTRAP && thread.trapCause() === "step") return;
+    if (thread.isFaulting(stop.signal)) throw new Error("the target cannot run the tracer's instruction");
+    thread.holdSignal(stop.signal);
+  }
+}
+
+/** Runs the instruction at `address` on a trapped thread, and puts the thread's registers back. */
+function executeAt(thread: Thread, address: number, inputs: Inputs): Registers {
+  const saved = thread.registers();
   const registers = thread.registers();
-  registers.pc = tracee.entryPoint;
+  registers.pc = address;
   for (const [name, value] of inputs) registers.set(name, BigInt(value));
-
-  tracee.memory.write(tracee.entryPoint, code);
   thread.setRegisters(registers);
-  if (!tracee.step(thread)) throw new Error("the target ended while the tracer was using it");
+  stepAlone(thread);
   const outputs = thread.registers();
-  tracee.memory.write(tracee.entryPoint, savedCode);
-  thread.setRegisters(savedRegisters);
+  thread.setRegisters(saved);
   return outputs;
 }
 
+/** Borrows the entry point, which no thread revisits. */
+function withInstruction<R>({ memory }: Thread, code: Buffer, work: (address: number) => R): R {
+  const address = memory.locate("entryPoint");
+  const original = memory.read(address, code.length);
+  memory.write(address, code);
+  try {
+    return work(address);
+  } finally {
+    memory.write(address, original);
+  }
+}
+
+/** `instruction` is the address of a `syscall`, if the caller knows one. The target's memory is then left alone. */
 export function remoteSystemCall(
-  tracee: Tracee,
   thread: Thread,
-  name: keyof typeof SYSTEM_CALLS,
+  name: SystemCall,
   args: readonly number[],
+  instruction?: number,
 ): number {
   const inputs = ARGUMENT_REGISTERS.map((register, i): [RegisterName, number] => [register, args[i] ?? 0]);
-  const outputs = execute(tracee, thread, SYSCALL, [["rax", SYSTEM_CALLS[name]], ...inputs]);
+  const call = (address: number): Registers => executeAt(thread, address, [["rax", SYSTEM_CALLS[name]], ...inputs]);
+  const outputs = instruction === undefined ? withInstruction(thread, SYSCALL, call) : call(instruction);
   const result = Number(BigInt.asIntN(64, outputs.get("rax")));
   if (result < 0) throw new SystemCallError(`${name} in the target`, -result);
   return result;
 }
 
-export function remoteCpuid(tracee: Tracee, thread: Thread, leaf: number, subleaf: number): Registers {
-  return execute(tracee, thread, CPUID, [
+export function remoteCpuid(thread: Thread, leaf: number, subleaf: number): Registers {
+  const inputs: Inputs = [
     ["rax", leaf],
     ["rcx", subleaf],
-  ]);
+  ];
+  return withInstruction(thread, CPUID, (address) => executeAt(thread, address, inputs));
 }

@@ -7,8 +7,10 @@ export interface Command {
   argv: readonly string[];
   env: Readonly<Record<string, string>>;
   folder: string;
-  /** The file that takes stdout and stderr. */
+  /** The file that takes stdout, and stderr too unless that has its own. */
   output: string;
+  errors?: string;
+  input?: string;
 }
 
 const GIB = 1024 ** 3;
@@ -21,6 +23,7 @@ const LIMITS = [
   { name: "RLIMIT_CORE", resource: 4, most: 0 },
 ];
 
+const APPEND = constants.O_WRONLY | constants.O_CREAT | constants.O_APPEND;
 const ADDR_NO_RANDOMIZE = 0x40000;
 const SPAWN_SETSIGDEF_SETSIGMASK_SETSID = 0x04 | 0x08 | 0x80;
 const TRACE_FORK_VFORK_CLONE_EXEC = 0x2 | 0x4 | 0x8 | 0x10;
@@ -57,9 +60,10 @@ function cleanAttributes(): Buffer {
 function spawnStoppedShell(command: Command): number {
   const actions = Buffer.alloc(80);
   actionsInit(actions);
-  addOpen(actions, 0, "/dev/null", constants.O_RDONLY, 0);
-  addOpen(actions, 1, command.output, constants.O_WRONLY | constants.O_CREAT | constants.O_APPEND, 0o644);
-  addDup(actions, 1, 2);
+  addOpen(actions, 0, command.input ?? "/dev/null", constants.O_RDONLY, 0);
+  addOpen(actions, 1, command.output, APPEND, 0o644);
+  if (command.errors === undefined) addDup(actions, 1, 2);
+  else addOpen(actions, 2, command.errors, APPEND, 0o644);
   addCloseFrom(actions, 3);
   addChdir(actions, command.folder);
 

@@ -11,8 +11,18 @@ const TICK_SIGNAL = 40;
 const CLOCK_MONOTONIC = 1;
 const SIGEV_THREAD_ID = 4;
 
+export interface Ticker extends Disposable {
+  /** Moves the next tick. The usual pace goes on from there. */
+  tickIn(ms: number): void;
+}
+
+function timespec(ms: number): bigint[] {
+  const nanoseconds = BigInt(Math.max(1, Math.round(ms * 1e6)));
+  return [nanoseconds / 1_000_000_000n, nanoseconds % 1_000_000_000n];
+}
+
 /** Interrupts this thread's blocking wait at a steady pace. It repeats, so a tick that comes too early costs nothing. */
-export function startTicker(periodMs: number): Disposable {
+export function startTicker(periodMs: number): Ticker {
   // The handler has to be native and harmless. Without SA_RESTART, its only effect is EINTR.
   const action = Buffer.alloc(152);
   action.writeBigUInt64LE(koffi.address(libc.symbol("getpid")));
@@ -25,7 +35,9 @@ export function startTicker(periodMs: number): Disposable {
   const timer = [null];
   checked("timer_create", timerCreate(CLOCK_MONOTONIC, event, timer));
 
-  const nanoseconds = BigInt(periodMs) * 1_000_000n;
-  checked("timer_settime", timerSet(timer[0], 0, BigInt64Array.of(0n, nanoseconds, 0n, nanoseconds), null));
-  return { [Symbol.dispose]: (): void => void timerDelete(timer[0]) };
+  const tickIn = (ms: number): void => {
+    checked("timer_settime", timerSet(timer[0], 0, BigInt64Array.of(...timespec(periodMs), ...timespec(ms)), null));
+  };
+  tickIn(periodMs);
+  return { tickIn, [Symbol.dispose]: (): void => void timerDelete(timer[0]) };
 }

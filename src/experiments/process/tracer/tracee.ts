@@ -1,12 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { constants } from "node:os";
-import { codeOf } from "../../../host/errors.js";
 import { Affinity } from "./affinity.js";
 import { Births } from "./births.js";
 import { Memory } from "./memory.js";
 import { type Command, spawnTraced } from "./spawn.js";
-import { Thread, type TrapCause, unlessGone } from "./thread.js";
-import { ANY_THREAD, type Report, signalName, waitForStop, waitUntilStop } from "./wait.js";
+import { Thread, type TrapCause, unlessGone, type Watchpoint } from "./thread.js";
+import { ANY_THREAD, hasEnded, type Report, signalName, waitForStop, waitUntilStop } from "./wait.js";
 import { type TimeLimits, Watchdog } from "./watchdog.js";
 
 export type Ending =
@@ -21,19 +20,25 @@ export interface Trap {
   cause: TrapCause;
 }
 
-const { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP } = constants.signals;
-/** Never delivered: a crash handler can take minutes, or start a debugger of its own. */
-const FATAL_SIGNALS: ReadonlySet<number> = new Set([SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP]);
-const AT_ENTRY = 9n;
-const NO_BREAKPOINTS: readonly number[] = [];
-
-function entryPointOf(pid: number): number {
-  const vector = readFileSync(`/proc/${pid}/auxv`);
-  for (let at = 0; at < vector.length; at += 16) {
-    if (vector.readBigUInt64LE(at) === AT_ENTRY) return Number(vector.readBigUInt64LE(at + 8));
-  }
-  throw new Error("the target has no entry point");
+/** Takes over a whole family of processes: it hears of every birth and exec, and decides on every signal. */
+export interface Supervisor {
+  /** The new thread may not have stopped yet. It runs nothing before `onResume`. */
+  onBirth(thread: Thread, parent: Thread): void;
+  /** The thread is still inside the system call. It was `former` before, if another than the first called exec. */
+  onExec(thread: Thread, former: Thread): void;
+  onEnd(thread: Thread): void;
+  /** After every wait, whatever ended it. */
+  onWake(): void;
+  /** `crash` ends the run, and a cause makes the stop a trap for the caller of `next`. */
+  onSignal(thread: Thread, signal: number): "resume" | "deliver" | "crash" | TrapCause;
+  /** True if it has restarted the thread in a way of its own. */
+  onResume(thread: Thread): boolean;
 }
+
+const { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP } = constants.signals;
+/** Without a supervisor, never delivered: a crash handler can take minutes, or start a debugger of its own. */
+export const FATAL_SIGNALS: ReadonlySet<number> = new Set([SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP]);
+const NO_BREAKPOINTS: readonly number[] = [];
 
 /** A traced process with all its threads and descendants. One at a time; disposing of it kills them all. */
 export class Tracee implements Disposable {
@@ -42,27 +47,42 @@ export class Tracee implements Disposable {
   /** Called with each new thread or process, before its first instruction. */
   onBirth: ((thread: Thread) => void) | undefined;
 
+  /** By process. Each thread takes them up when it is next resumed. */
+  readonly watchpoints = new Map<number, readonly Watchpoint[]>();
+
   readonly #watchdog: Watchdog;
+  readonly #supervisor: Supervisor | undefined;
   readonly #threads = new Map<number, Thread>();
   readonly #births = new Births();
-  readonly #affinity = new Affinity();
+  /** A target can see its affinity, so a supervised one keeps its own. */
+  readonly #affinity: Affinity | undefined;
+  /** A new thread and its parent report the birth in either order. These hold the half that came first. */
+  readonly #unstarted = new Set<Thread>();
+  readonly #unannounced = new Map<number, Report>();
   /** Traps of other threads that came during a step. */
   readonly #deferred: Trap[] = [];
   #breakpoints = NO_BREAKPOINTS;
-  #image: { memory: Memory; entryPoint: number } | undefined;
+  #isLoaded: boolean;
 
-  constructor(command: Command, limits: TimeLimits) {
-    this.pid = spawnTraced(command);
-    this.#threads.set(this.pid, new Thread(this.pid, this.pid));
+  /** Starts a command, or takes over a process that is stopped and traced already. */
+  constructor(origin: Command | Thread, limits: TimeLimits, supervisor?: Supervisor) {
+    const first = origin instanceof Thread ? origin : Thread.ofProcess(spawnTraced(origin));
+    this.pid = first.pid;
+    this.#isLoaded = first === origin;
+    this.#threads.set(this.pid, first);
     this.#watchdog = new Watchdog(limits);
+    this.#supervisor = supervisor;
+    this.#affinity = supervisor ? undefined : new Affinity();
   }
 
   get memory(): Memory {
-    return this.#loaded().memory;
+    const first = this.#threads.get(this.pid);
+    if (!first) throw new Error("the target has ended");
+    return first.memory;
   }
 
-  get entryPoint(): number {
-    return this.#loaded().entryPoint;
+  get peaks(): Watchdog["peaks"] {
+    return this.#watchdog.peaks;
   }
 
   get elapsed(): Watchdog["elapsed"] {
@@ -91,8 +111,19 @@ export class Tracee implements Disposable {
   }
 
   resume(thread: Thread): void {
-    unlessGone(() => thread.arm(this.#breakpointsOf(thread)));
-    thread.proceed();
+    unlessGone(() => {
+      thread.arm(this.#breakpointsOf(thread), this.watchpoints.get(thread.pid));
+      if (!this.#supervisor?.onResume(thread)) thread.proceed();
+    });
+  }
+
+  /** Replaces the limits. CPU time and sleep count anew from here. */
+  limit(limits: TimeLimits): void {
+    this.#watchdog.restart(limits, this.#threads);
+  }
+
+  wakeIn(ms: number): void {
+    this.#watchdog.wakeIn(ms);
   }
 
   /** The next trap in the process, or undefined once it has an ending. */
@@ -100,14 +131,19 @@ export class Tracee implements Disposable {
     return this.ending ? undefined : (this.#deferred.shift() ?? this.#awaitTrap());
   }
 
-  #awaitTrap(): Trap | undefined {
-    while (!this.ending) {
+  /** Deals with what happens until `isDone` holds. Traps wait for `next`. */
+  runUntil(isDone: () => boolean): void {
+    for (let trap = this.#awaitTrap(isDone); trap; trap = this.#awaitTrap(isDone)) this.#deferred.push(trap);
+  }
+
+  #awaitTrap(isDone?: () => boolean): Trap | undefined {
+    while (!this.ending && !isDone?.()) {
       const report = waitForStop(ANY_THREAD);
       const trap = report && unlessGone(() => this.#handle(report));
       if (this.ending) break;
-      this.#affinity.update(trap?.thread, this.#threads);
-      const ended = report && !this.#threads.has(report.thread) ? report.thread : undefined;
-      for (const parent of this.#births.release(this.#threads, ended)) this.resume(parent);
+      this.#supervisor?.onWake();
+      this.#affinity?.update(trap?.thread, this.#threads);
+      for (const parent of this.#births.release(this.#threads)) this.resume(parent);
       const reason = this.#watchdog.check(this.#threads);
       if (reason) this.ending = { kind: "timeout", reason };
       else if (trap) return trap;
@@ -128,23 +164,38 @@ export class Tracee implements Disposable {
     return undefined;
   }
 
-  /** Executes one instruction, while other threads run on. False if the process ended first. */
+  /** Executes one instruction, while other threads run on. False if it ended first. */
   step(thread: Thread): boolean {
     thread.stepping = true;
-    this.resume(thread);
-    for (let trap = this.#awaitTrap(); trap; trap = this.#awaitTrap()) {
-      if (trap.thread !== thread) this.#deferred.push(trap);
-      else if (trap.cause === "breakpoint") this.resume(thread);
-      else break;
-    }
+    const hasStepped = this.#runThread(thread, (cause) => cause !== "breakpoint");
     thread.stepping = false;
-    return this.ending === undefined;
+    return hasStepped;
+  }
+
+  /** As `step`, for as far as an address. */
+  runTo(thread: Thread, address: number): boolean {
+    if (thread.registers().pc === address) return true;
+    thread.ownBreakpoints = [address];
+    const hasArrived = this.#runThread(thread, () => true);
+    thread.ownBreakpoints = undefined;
+    return hasArrived;
+  }
+
+  #runThread(thread: Thread, isAwaited: (cause: TrapCause) => boolean): boolean {
+    const isGone = (): boolean => !this.#threads.has(thread.id);
+    this.resume(thread);
+    for (let trap = this.#awaitTrap(isGone); trap; trap = this.#awaitTrap(isGone)) {
+      if (trap.thread !== thread) this.#deferred.push(trap);
+      else if (isAwaited(trap.cause)) return true;
+      else this.resume(thread);
+    }
+    return false;
   }
 
   /** Lets the process run freely to its ending. */
   finish(): Ending {
     this.breakAt(NO_BREAKPOINTS);
-    this.#affinity.part(this.#threads);
+    this.#affinity?.part(this.#threads);
     for (const thread of this.#threads.values()) {
       thread.ownBreakpoints = undefined;
       const isWaiting = this.#births.isHeld(thread) || this.#deferred.some((trap) => trap.thread === thread);
@@ -158,78 +209,107 @@ export class Tracee implements Disposable {
     this.ending = { kind: "signal", signal: signalName(signal), thread };
   }
 
-  #loaded(): { memory: Memory; entryPoint: number } {
-    if (!this.#image) throw new Error("the target has not started");
-    return this.#image;
-  }
-
   #breakpointsOf(thread: Thread): readonly number[] {
     return thread.ownBreakpoints ?? (thread.pid === this.pid ? this.#breakpoints : NO_BREAKPOINTS);
   }
 
-  #handle({ thread: id, stop, cpuMs }: Report): Trap | undefined {
-    if (stop.kind === "exited" || stop.kind === "killed") {
-      this.#threads.delete(id);
+  #handle(report: Report): Trap | undefined {
+    const { thread: id, stop, cpuMs } = report;
+    const thread = this.#threads.get(id);
+    if (!thread) {
+      this.#unannounced.set(id, report);
+      return undefined;
+    }
+    if (hasEnded(stop)) {
+      this.#forget(thread);
       if (id !== this.pid) return undefined;
       this.ending = stop.kind === "exited" ? { ...stop, cpuMs } : { kind: "signal", signal: signalName(stop.signal) };
       return undefined;
     }
 
-    const thread = this.#threads.get(id) ?? this.#adopt(id);
     thread.running = false;
+    if (this.#unstarted.delete(thread)) this.onBirth?.(thread);
     if (stop.kind === "signal") return this.#handleSignal(thread, stop.signal);
     if (stop.kind === "system call") this.#births.atSystemCall(thread);
-    if (stop.kind === "cloned") {
-      const child = thread.newChild();
-      if (this.#births.hold(thread, child, this.#threads.get(child))) return undefined;
-    }
-    if (stop.kind === "exec" && !this.#image) this.#load(thread);
+    if (stop.kind === "cloned" || stop.kind === "forked") this.#adoptChildOf(thread);
+    if (stop.kind === "exec") this.#load(thread);
 
     // Until the exec, the only suspension is the one by which the process was caught.
-    if (stop.kind === "suspended" && this.#image) thread.staySuspended();
-    else this.resume(thread);
+    if (stop.kind === "suspended" && this.#isLoaded) thread.staySuspended();
+    else if (!this.#births.isHeld(thread)) this.resume(thread);
     return undefined;
   }
 
   #handleSignal(thread: Thread, signal: number): Trap | undefined {
-    if (thread.pid === this.pid && FATAL_SIGNALS.has(signal)) {
-      const cause = signal === SIGTRAP ? thread.trapCause() : undefined;
-      if (cause) return { thread, cause };
-      this.crash(thread, signal);
-      return undefined;
-    }
-    thread.holdSignal(signal);
-    this.resume(thread);
+    const action = this.#supervisor?.onSignal(thread, signal) ?? this.#usualAction(thread, signal);
+    if (action === "crash") this.crash(thread, signal);
+    else if (action === "deliver" || action === "resume") {
+      if (action === "deliver") thread.holdSignal(signal);
+      this.resume(thread);
+    } else return { thread, cause: action };
     return undefined;
   }
 
-  #adopt(id: number): Thread {
-    const thread = new Thread(id, existsSync(`/proc/${this.pid}/task/${id}`) ? this.pid : id);
-    thread.stopsAtSystemCalls = thread.pid === this.pid;
-    this.#threads.set(id, thread);
-    this.onBirth?.(thread);
-    return thread;
+  #usualAction(thread: Thread, signal: number): ReturnType<Supervisor["onSignal"]> {
+    if (thread.pid !== this.pid || !FATAL_SIGNALS.has(signal)) return "deliver";
+    return (signal === SIGTRAP && thread.trapCause()) || "crash";
+  }
+
+  #adoptChildOf(parent: Thread): void {
+    const id = parent.eventThread();
+    const isThread = existsSync(`/proc/${parent.pid}/task/${id}`);
+    const child = isThread ? new Thread(id, parent.pid, parent.memory) : Thread.ofProcess(id);
+    child.running = true;
+    this.#threads.set(id, child);
+    this.#unstarted.add(child);
+    this.#supervisor?.onBirth(child, parent);
+    if (!this.#supervisor && child.pid === this.pid) this.#births.hold(parent, child);
+
+    const early = this.#unannounced.get(id);
+    this.#unannounced.delete(id);
+    if (early) unlessGone(() => this.#handle(early));
   }
 
   #load(thread: Thread): void {
-    this.#image = { entryPoint: entryPointOf(this.pid), memory: new Memory(this.pid) };
-    thread.ownBreakpoints = [this.#image.entryPoint];
+    const former = this.#threads.get(thread.eventThread()) ?? thread;
+    thread.memory[Symbol.dispose]();
+    thread.memory = new Memory(thread.pid);
+    this.watchpoints.delete(thread.pid);
+    if (!this.#isLoaded && !this.#supervisor) thread.ownBreakpoints = [thread.memory.locate("entryPoint")];
+    this.#isLoaded = true;
+    this.#supervisor?.onExec(thread, former);
+    // Its id is gone, and no end is reported for it.
+    if (former !== thread) this.#forget(former);
   }
 
-  /** Kills by pid, as a child that calls `setsid` would survive a kill of the group. */
+  #forget(thread: Thread): void {
+    this.#threads.delete(thread.id);
+    this.#unstarted.delete(thread);
+    // A process's first thread is the last to be reported.
+    if (thread.id === thread.pid) thread.memory[Symbol.dispose]();
+    this.#supervisor?.onEnd(thread);
+  }
+
+  /** Kills by pid, as a child that calls `setsid` would survive a kill of the group. Checkpoints live on. */
   [Symbol.dispose](): void {
     this.#watchdog[Symbol.dispose]();
-    this.#affinity.part(this.#threads);
-    this.#image?.memory[Symbol.dispose]();
-    for (const id of this.#threads.keys()) unlessGone(() => process.kill(id, "SIGKILL"));
-    try {
-      for (;;) {
-        // One that was being born meanwhile stops instead of dying.
-        const { thread, stop } = waitUntilStop(ANY_THREAD);
-        if (stop.kind !== "exited" && stop.kind !== "killed") unlessGone(() => process.kill(thread, "SIGKILL"));
-      }
-    } catch (error) {
-      if (codeOf(error) !== "ECHILD") throw error;
+    this.#affinity?.part(this.#threads);
+    const unannounced = [...this.#unannounced.values()].filter(({ stop }) => !hasEnded(stop));
+    const living = new Set([...this.#threads.keys(), ...unannounced.map(({ thread }) => thread)]);
+    for (const id of living) {
+      // One that ended while the tracer was using it has been reaped already.
+      if (!kill(id)) living.delete(id);
     }
+    while (living.size > 0) {
+      const { thread, stop } = waitUntilStop(ANY_THREAD);
+      if (hasEnded(stop)) living.delete(thread);
+      // One that was being born meanwhile stops instead of dying.
+      else if (kill(thread)) living.add(thread);
+    }
+    for (const thread of this.threads) this.#forget(thread);
   }
+}
+
+function kill(id: number): boolean {
+  return unlessGone(() => process.kill(id, "SIGKILL")) ?? false;
 }

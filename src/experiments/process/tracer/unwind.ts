@@ -8,9 +8,17 @@ export const LIBUNWIND: Requirement = sharedLibrary(CORE_LIBRARY, "libunwind8", 
 const MOST_FRAMES = 32;
 const RSP = 7;
 const RIP = 16;
+const CACHE_GLOBAL = 1;
 const CURSOR_WORDS = 127;
 
-type Unwinder = (thread: Thread, outermostSp: number) => number[];
+export interface UnwindOptions {
+  /** The chain ends with the function that was entered with its stack pointer here. */
+  outermostSp?: number;
+  /** Equal for processes that have the same code at the same addresses. It lets one profit from the last. */
+  layout?: string;
+}
+
+type Unwinder = (thread: Thread, options: UnwindOptions) => number[];
 
 function loadUnwinder(): Unwinder {
   // The ptrace half leaves its references to the core for the program to satisfy.
@@ -22,8 +30,11 @@ function loadUnwinder(): Unwinder {
   const stepOut = core.func("int _Ux86_64_step(void *cursor)");
   const openThread = remote.func("void *_UPT_create(int thread)");
   const closeThread = remote.func("void _UPT_destroy(void *thread)");
-  // A new address space caches nothing, so it can serve one process after another.
+  const setCaching = core.func("int _Ux86_64_set_caching_policy(void *space, int policy)");
+  const flushCache = core.func("void _Ux86_64_flush_cache(void *space, uint64_t low, uint64_t high)");
   const space = createSpace(remote.symbol("_UPT_accessors"), 0);
+  setCaching(space, CACHE_GLOBAL);
+  let cachedLayout: string | undefined;
   // libunwind keeps pointers into the cursor, so it must not move as a small typed array can.
   const cursor = koffi.alloc("uint64_t", CURSOR_WORDS);
 
@@ -33,7 +44,9 @@ function loadUnwinder(): Unwinder {
     return Number(value[0]);
   };
 
-  return (thread, outermostSp) => {
+  return (thread, { outermostSp = Infinity, layout }) => {
+    if (layout === undefined || layout !== cachedLayout) flushCache(space, 0, 0);
+    cachedLayout = layout;
     const addresses = [thread.registers().pc];
     const handle = openThread(thread.id);
     try {
@@ -50,11 +63,8 @@ function loadUnwinder(): Unwinder {
 
 let unwinder: Unwinder | undefined;
 
-/**
- * Where a stopped thread is, then an address inside each call that led there. It needs no frame pointers.
- * The chain ends with the function that was entered with its stack pointer at `outermostSp`.
- */
-export function callChain(thread: Thread, outermostSp = Infinity): number[] {
+/** Where a stopped thread is, then an address inside each call that led there. It needs no frame pointers. */
+export function callChain(thread: Thread, options: UnwindOptions = {}): number[] {
   unwinder ??= loadUnwinder();
-  return unwinder(thread, outermostSp);
+  return unwinder(thread, options);
 }

@@ -2,7 +2,6 @@ import koffi from "koffi";
 import { ptrace } from "./ptrace.js";
 import { remoteCpuid } from "./remote.js";
 import type { Thread } from "./thread.js";
-import type { Tracee } from "./tracee.js";
 
 const NT_X86_XSTATE = 0x202;
 const XSTATE_BV = 512;
@@ -28,11 +27,9 @@ function locate(register: number, byte: number): [component: number, offset: num
 
 /** The xmm, ymm and zmm registers of a trapped thread. */
 export class VectorRegisters {
-  readonly #tracee: Tracee;
   readonly #thread: Thread;
 
-  constructor(tracee: Tracee, thread: Thread) {
-    this.#tracee = tracee;
+  constructor(thread: Thread) {
     this.#thread = thread;
   }
 
@@ -52,6 +49,13 @@ export class VectorRegisters {
     ptrace("SETREGSET", this.#thread.id, NT_X86_XSTATE, transfer);
   }
 
+  /** Everything but the general registers, in a form that is equal for threads whose values are. */
+  snapshot(): Buffer {
+    const state = Buffer.from(area.subarray(0, Number(this.#fetch().readBigUInt64LE(8))));
+    // The kernel fills in the components that are not in use, so their marks say nothing more.
+    return state.fill(0, XSTATE_BV, XSTATE_BV + 8);
+  }
+
   #fetch(): Buffer {
     const transfer = Buffer.from(BigUint64Array.of(koffi.address(area), BigInt(area.length)).buffer);
     ptrace("GETREGSET", this.#thread.id, NT_X86_XSTATE, transfer);
@@ -62,7 +66,7 @@ export class VectorRegisters {
     const [component, offset] = locate(register, byte);
     let start = componentOffsets.get(component);
     if (start === undefined) {
-      start = Number(remoteCpuid(this.#tracee, this.#thread, XSAVE_LEAF, component).get("rbx"));
+      start = Number(remoteCpuid(this.#thread, XSAVE_LEAF, component).get("rbx"));
       componentOffsets.set(component, start);
     }
     return start + offset;

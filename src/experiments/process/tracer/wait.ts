@@ -73,6 +73,10 @@ export function waitUntilStop(which: number): Report {
   }
 }
 
+export function hasEnded(stop: Stop): stop is Extract<Stop, { kind: "exited" | "killed" }> {
+  return stop.kind === "exited" || stop.kind === "killed";
+}
+
 export function signalName(signal: number): string {
   const entry = Object.entries(constants.signals).find(([, number]) => number === signal);
   return entry?.[0] ?? `SIG${signal}`;

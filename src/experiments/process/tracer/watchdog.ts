@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { libc } from "../../../host/libc.js";
 import type { Thread } from "./thread.js";
 import { startTicker } from "./ticker.js";
@@ -8,9 +9,14 @@ export interface TimeLimits {
   /** Time during which every thread sleeps, as in a deadlock. */
   idleMs?: number;
   wallMs?: number;
+  /** Threads and processes alive at once. */
+  threads?: number;
+  /** Resident, over all processes. */
+  memoryBytes?: number;
 }
 
 const TICK_MS = 25;
+const PAGE_BYTES = 4096;
 const clockGetTime = libc.func("int clock_gettime(int clock, void *time)");
 
 function processCpuMs(pid: number): number | undefined {
@@ -20,17 +26,28 @@ function processCpuMs(pid: number): number | undefined {
   return Number(time[0]) * 1e3 + Number(time[1]) / 1e6;
 }
 
+function residentBytes(pid: number): number {
+  try {
+    return Number(readFileSync(`/proc/${pid}/statm`, "latin1").split(" ")[1]) * PAGE_BYTES;
+  } catch {
+    return 0; // It has just ended.
+  }
+}
+
 function wantsToRun(thread: Thread): boolean {
   // One that is stopped is waiting for the tracer.
   return !thread.running || ["R", "D"].includes(thread.status()?.state ?? "");
 }
 
 export class Watchdog implements Disposable {
-  readonly #limits: TimeLimits;
+  /** The most that the run has had at once. Memory is looked at only under a limit. */
+  readonly peaks = { threads: 1, memoryBytes: 0 };
+  #limits: TimeLimits;
   readonly #ticker = startTicker(TICK_MS);
   readonly #started = performance.now();
   readonly #cpuByProcess = new Map<number, number>();
   #sampled = this.#started;
+  #dueAt = this.#started + TICK_MS / 2;
   #cpuMs = 0;
   #idleMs = 0;
 
@@ -42,16 +59,37 @@ export class Watchdog implements Disposable {
     return { wallMs: performance.now() - this.#started, idleMs: this.#idleMs };
   }
 
+  /** CPU time and sleep count anew from here, toward other limits. */
+  restart(limits: TimeLimits, threads: ReadonlyMap<number, Thread>): void {
+    for (const { pid } of threads.values()) this.#cpuByProcess.set(pid, processCpuMs(pid) ?? 0);
+    this.#limits = limits;
+    this.#cpuMs = 0;
+    this.#idleMs = 0;
+  }
+
+  /** Makes the tracer's wait end by then. */
+  wakeIn(ms: number): void {
+    if (ms >= TICK_MS) return;
+    this.#ticker.tickIn(ms);
+    this.#dueAt = Math.min(this.#dueAt, performance.now() + ms);
+  }
+
   /** Names the limit that has been passed, if any. Cheap enough to call at every stop. */
   check(threads: ReadonlyMap<number, Thread>): string | undefined {
-    const { cpuMs = Infinity, idleMs = Infinity, wallMs = Infinity } = this.#limits;
+    const { cpuMs = Infinity, idleMs = Infinity, wallMs = Infinity, memoryBytes = Infinity } = this.#limits;
     const now = performance.now();
     if (now - this.#started > wallMs) return `ran for more than ${seconds(wallMs)}`;
-    if (now - this.#sampled < TICK_MS / 2) return undefined;
+    this.peaks.threads = Math.max(this.peaks.threads, threads.size);
+    if (threads.size > (this.#limits.threads ?? Infinity)) {
+      return `had more than ${this.#limits.threads} threads and processes`;
+    }
+    if (now < this.#dueAt) return undefined;
 
     this.#sample([...threads.values()], now);
     if (this.#cpuMs > cpuMs) return `used more than ${seconds(cpuMs)} of CPU`;
     if (this.#idleMs > idleMs) return `slept for more than ${seconds(idleMs)}`;
+    if (this.peaks.memoryBytes > memoryBytes) return `held more than ${Math.round(memoryBytes / 1024 ** 2)} MiB`;
+    this.wakeIn(cpuMs - this.#cpuMs + 1);
     return undefined;
   }
 
@@ -59,14 +97,18 @@ export class Watchdog implements Disposable {
     // A longer gap means that the tracer itself was held up, and the target may have been waiting for it.
     const elapsed = Math.min(now - this.#sampled, TICK_MS);
     this.#sampled = now;
+    this.#dueAt = now + TICK_MS / 2;
 
     let used = 0;
+    let resident = 0;
     for (const pid of new Set(threads.map((thread) => thread.pid))) {
       const before = this.#cpuByProcess.get(pid) ?? 0;
       const total = Math.max(processCpuMs(pid) ?? 0, before);
       this.#cpuByProcess.set(pid, total);
       used += total - before;
+      if (this.#limits.memoryBytes !== undefined) resident += residentBytes(pid);
     }
+    this.peaks.memoryBytes = Math.max(this.peaks.memoryBytes, resident);
     this.#cpuMs += used;
     if (used < elapsed / 10 && !threads.some(wantsToRun)) this.#idleMs += elapsed;
   }

@@ -1,0 +1,106 @@
+import type { Place } from "../symbols/modules.js";
+import { Arena } from "./arena.js";
+import type { Block } from "./block.js";
+import { Catalog } from "./catalog.js";
+import type { Defect } from "./defect.js";
+import { Image } from "./image.js";
+
+export interface CacheOptions {
+  /** The worker's own folder. */
+  scratch: string;
+  /** The first instructions of the `--within` functions. */
+  within: readonly Place[];
+  hasHooks: boolean;
+}
+
+/**
+ * A copy of a program's code, made block by block as it runs, that can count each thread's entries into any block
+ * and trap at an exact one. A run leaves it for the program's own code at its fault. One worker keeps one cache for
+ * all its runs, so each block is translated once.
+ */
+export class Cache implements Disposable {
+  readonly arena = new Arena();
+  readonly catalog: Catalog;
+  readonly options: CacheOptions;
+  readonly #images = new Map<string, Image>();
+  readonly #imageOf = new WeakMap<Block, Image>();
+  readonly #counted = new Set<number>();
+  #countsAll = false;
+  #defect: Defect | undefined;
+
+  constructor(options: CacheOptions) {
+    this.options = options;
+    this.catalog = new Catalog(options.within.length > 0);
+  }
+
+  imageOf(program: string): Image {
+    const known = this.#images.get(program);
+    if (known) return known;
+    const { position, bytes } = this.arena.newImage();
+    const { within, hasHooks } = this.options;
+    const keys = new Set(within.map(({ module, offset }) => `${offset} ${module}`));
+    const image = new Image(position, bytes, {
+      ...{ catalog: this.catalog, hasHooks, hasGates: keys.size > 0 },
+      beginsWithin: ({ module, offset }) => keys.size > 0 && keys.has(`${offset} ${module}`),
+      onTranslated: (block, owner) => this.#admit(block, owner),
+    });
+    this.#images.set(program, image);
+    return image;
+  }
+
+  /** A block that is not counted costs next to nothing. */
+  setCounted(number: number, isCounted: boolean): void {
+    if (isCounted) this.#counted.add(number);
+    else this.#counted.delete(number);
+    for (const block of this.catalog.blocks[number] ?? []) this.#updateHead(block);
+  }
+
+  countAll(): void {
+    this.#setCountsAll(true);
+  }
+
+  plant(defect: Defect): void {
+    this.#defect = defect;
+    for (const image of this.#images.values()) {
+      for (const block of image.blocks) defect.plantIn(block, this.catalog.places[block.number] as Place, image);
+    }
+  }
+
+  /** See `Image.close`. */
+  close(): void {
+    for (const image of this.#images.values()) image.close();
+  }
+
+  /** Undoes all that was set for one run, which must be over. */
+  reset(): void {
+    for (const image of this.#images.values()) image.reopen();
+    for (const number of this.#counted) this.setCounted(number, false);
+    this.#setCountsAll(false);
+    this.#defect?.remove();
+    this.#defect = undefined;
+  }
+
+  #setCountsAll(countsAll: boolean): void {
+    if (countsAll === this.#countsAll) return;
+    this.#countsAll = countsAll;
+    for (const blocks of this.catalog.blocks) for (const block of blocks) this.#updateHead(block);
+  }
+
+  #admit(block: Block, image: Image): void {
+    const { blocks, places } = this.catalog;
+    blocks[block.number] = [...(blocks[block.number] ?? []).filter(({ isRetired }) => !isRetired), block];
+    this.#imageOf.set(block, image);
+    this.#updateHead(block);
+    this.#defect?.plantIn(block, places[block.number] as Place, image);
+  }
+
+  #updateHead(block: Block): void {
+    if (block.isRetired) return;
+    const isCounted = this.#countsAll || this.#counted.has(block.number);
+    this.#imageOf.get(block)?.setJump(block.head, isCounted ? block.counting : undefined);
+  }
+
+  [Symbol.dispose](): void {
+    this.arena[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,44 @@
+import { NO_MODULE, type Place, parseModules } from "../symbols/modules.js";
+import { mapsText, parseMaps } from "../tracer/maps.js";
+
+export interface CodeRegion {
+  start: number;
+  end: number;
+  module: string;
+  /** What the module's offsets count from. */
+  base: number;
+  /** Whether it can change with no system call, as generated code does, or from run to run, as a file of the run's own. */
+  isVolatile: boolean;
+}
+
+/** Where one process has its code at one moment. */
+export class CodeMap {
+  readonly regions: readonly CodeRegion[];
+  /** Equal for processes that have the same code in the same places. */
+  readonly key: string;
+
+  /** A file under `scratch` gets a relative name, as it has another path on another worker and none outside. */
+  constructor(pid: number, scratch: string) {
+    const text = mapsText(pid);
+    const bases = new Map(parseModules(text).map(({ path, base }) => [path, base]));
+    this.regions = parseMaps(text)
+      .filter(({ permissions }) => permissions[2] === "x")
+      .map(({ start, end, path, permissions }) => {
+        const isGenerated = !/^(\/|\[vdso)/.test(path) || path.endsWith(" (deleted)") || !bases.has(path);
+        if (isGenerated) return { start, end, module: NO_MODULE, base: 0, isVolatile: true };
+        const isRunsOwn = path.startsWith(`${scratch}/`);
+        const module = isRunsOwn ? path.slice(scratch.length + 1) : path;
+        return { start, end, module, base: bases.get(path) ?? 0, isVolatile: isRunsOwn || permissions[1] === "w" };
+      });
+    this.key = this.regions.map(({ start, module }) => `${start} ${module}`).join();
+  }
+
+  regionAt(address: number): CodeRegion | undefined {
+    return this.regions.find(({ start, end }) => address >= start && address < end);
+  }
+
+  placeOf(address: number): Place {
+    const { module, base } = this.regionAt(address) ?? { module: NO_MODULE, base: 0 };
+    return { module, offset: address - base };
+  }
+}

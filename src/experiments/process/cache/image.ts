@@ -1,0 +1,225 @@
+import { lastAtMost } from "../../../host/sorted.js";
+import type { Place } from "../symbols/modules.js";
+import type { Memory } from "../tracer/memory.js";
+import { Assembler } from "../x86/assembler.js";
+import type { Block, CacheTrap, Link } from "./block.js";
+import type { Catalog } from "./catalog.js";
+import type { CodeRegion } from "./code-map.js";
+import { IMAGE, LOOKUP_ENTRIES } from "./layout.js";
+import { landingPad, missedBranch, NOP5 } from "./sequences.js";
+import { SOURCE_BYTES, Translator } from "./translator.js";
+
+const INT3 = 0xcc;
+const NO_JUMP = Buffer.from(NOP5, "hex");
+/** More than any one translation needs. */
+const ROOM_BYTES = 1024 ** 2;
+/** How many blocks are translated at one trap, by running on past branches that are not taken. */
+const MOST_IN_A_ROW = 8;
+
+/** What the images of one cache have in common. */
+export interface ImageContext {
+  catalog: Catalog;
+  hasHooks: boolean;
+  hasGates: boolean;
+  beginsWithin(place: Place): boolean;
+  onTranslated(block: Block, image: Image): void;
+}
+
+interface Range {
+  start: number;
+  end: number;
+}
+
+function overlap(a: Range, b: Range): boolean {
+  return a.start < b.end && b.start < a.end;
+}
+
+/** The translated code of one program, which grows as its runs reach more of it. */
+export class Image {
+  /** In the order of their entries. */
+  readonly blocks: Block[] = [];
+  /** Where a thread stands after an indirect branch that found no translation. */
+  readonly missedAt: number;
+
+  readonly #bytes: Buffer;
+  readonly #context: ImageContext;
+  readonly #hot: Assembler;
+  readonly #cold: Assembler;
+  readonly #translator: Translator;
+  readonly #lookup: BigUint64Array;
+  readonly #current = new Map<number, Block>();
+  /** By address: the translations that were retired, whose entries lead to the current one. */
+  readonly #former = new Map<number, Block[]>();
+  readonly #traps = new Map<number, CacheTrap>();
+  readonly #padded = new Set<number>();
+  readonly #settled: CodeRegion[] = [];
+  /** Where different code has been seen at different times. */
+  readonly #contested: Range[] = [];
+  #closedBytes: Uint8Array | undefined;
+
+  constructor(
+    readonly position: number,
+    bytes: Buffer,
+    context: ImageContext,
+  ) {
+    this.#bytes = bytes;
+    this.#context = context;
+    this.#hot = this.assembleAt(IMAGE.hot);
+    // It starts with a `syscall` for the tracer's use.
+    this.#cold = this.assembleAt(IMAGE.cold).op("0f05");
+    this.#lookup = new BigUint64Array(bytes.buffer, 0, LOOKUP_ENTRIES).fill(BigInt(this.#cold.here));
+    this.missedAt = missedBranch(this.#cold).here;
+    this.#translator = new Translator({
+      ...{ hot: this.#hot, cold: this.#cold, hasHooks: context.hasHooks, hasGates: context.hasGates },
+      entryOf: (address) => (address === this.#translating ? this.#translatingAt : this.#current.get(address)?.entry),
+      addTrap: (at, trap) => this.addTrap(at, trap),
+    });
+  }
+
+  #translating = 0;
+  #translatingAt = 0;
+
+  assembleAt(address: number): Assembler {
+    return new Assembler(address, this.#bytes.subarray(address - IMAGE.start));
+  }
+
+  addTrap(at: number, trap: CacheTrap): void {
+    this.#traps.set(at, trap);
+  }
+
+  /** What the `int3` that ends just before `pc` stands for. Undefined if it was only there during a patch. */
+  trapAt(pc: number): CacheTrap | undefined {
+    const block = this.blockAt(pc - 1);
+    return block?.entry === pc - 1 ? { kind: "closed", address: block.address } : this.#traps.get(pc);
+  }
+
+  /** The block whose copied instructions hold `pc`. */
+  blockAt(pc: number): Block | undefined {
+    if (pc < IMAGE.hot || pc >= this.#hot.here) return undefined;
+    return this.blocks[lastAtMost(this.blocks.length, (index) => this.blocks[index]?.entry ?? 0, pc)];
+  }
+
+  /** The block whose guard holds `pc`, given that one does. */
+  guardedBlockAt(pc: number): Block | undefined {
+    return this.blocks[lastAtMost(this.blocks.length, (index) => this.blocks[index]?.counting ?? 0, pc)];
+  }
+
+  translationOf(address: number): Block | undefined {
+    return this.#current.get(address);
+  }
+
+  translate(address: number, region: CodeRegion, memory: Memory): Block {
+    if (this.#hot.here + ROOM_BYTES > IMAGE.cold || this.#cold.here + ROOM_BYTES > IMAGE.end) {
+      throw new Error("it runs too much different code to be counted");
+    }
+    const source = memory.read(address, Math.min(2 * SOURCE_BYTES, region.end - address));
+    const first = this.blocks.length;
+    for (let next: number | undefined = address; next !== undefined; ) {
+      const rest = source.subarray(next - address, next - address + SOURCE_BYTES);
+      const isWhole = rest.length === SOURCE_BYTES || (rest.length > 0 && next + rest.length === region.end);
+      if (!isWhole || this.#current.has(next) || this.blocks.length - first === MOST_IN_A_ROW) {
+        this.#translator.link(next);
+        break;
+      }
+      next = this.#translateOne(next, rest, region);
+    }
+
+    const added = this.blocks.slice(first);
+    for (const block of added) this.#context.onTranslated(block, this);
+    // Last, as other threads can come through at once.
+    for (const block of added) {
+      for (const { entry } of this.#former.get(block.address) ?? []) this.setJump(entry, block.entry);
+    }
+    return this.blocks[first] as Block;
+  }
+
+  #translateOne(address: number, source: Buffer, region: CodeRegion): number | undefined {
+    const { catalog, beginsWithin } = this.#context;
+    const place = { module: region.module, offset: address - region.base };
+    const number = catalog.numberOf(place);
+    const range = { start: address, end: address + source.length };
+    const isGuarded = region.isVolatile || this.#contested.some((contested) => overlap(contested, range));
+
+    [this.#translating, this.#translatingAt] = [address, this.#hot.here];
+    const counters = catalog.countersOf(number);
+    const order = { number, address, source, isGuarded, counters, beginsWithin: beginsWithin(place) };
+    const { block, fallsTo } = this.#translator.translate(order);
+    if (block.prologue !== undefined) this.setJump(block.entry, block.prologue);
+    this.blocks.push(block);
+    this.#current.set(address, block);
+    return fallsTo;
+  }
+
+  link({ at, opcode }: Link, block: Block): void {
+    this.#patch(at, new Assembler(at).op(opcode).relative(block.entry).finish());
+  }
+
+  /** Lets indirect branches find a block. */
+  addLandingPad({ address, entry }: Block): void {
+    if (this.#padded.has(address)) return;
+    this.#padded.add(address);
+    const pad = this.#cold.here;
+    const index = address % LOOKUP_ENTRIES;
+    landingPad(this.#cold, address, entry, Number(this.#lookup[index]));
+    Atomics.store(this.#lookup, index, BigInt(pad));
+  }
+
+  /** Makes five bytes a jump, or with no target, nothing. */
+  setJump(at: number, target: number | undefined): void {
+    this.#patch(at, target === undefined ? NO_JUMP : new Assembler(at).jump(target).finish());
+  }
+
+  /** Other threads may be running here. One that meets the `int3` tries again. */
+  #patch(at: number, code: Buffer): void {
+    const offset = at - IMAGE.start;
+    this.#bytes[offset] = INT3;
+    this.#bytes.set(code.subarray(1), offset + 1);
+    this.#bytes[offset] = code[0] ?? INT3;
+  }
+
+  retire(block: Block): void {
+    if (block.isRetired) return;
+    block.isRetired = true;
+    this.#current.delete(block.address);
+    this.#former.set(block.address, [...(this.#former.get(block.address) ?? []), block]);
+    this.#bytes[block.entry - IMAGE.start] = INT3;
+  }
+
+  /** Call it whenever a process of this program may have new code: two of them can load two libraries in one place. */
+  reconcile(regions: readonly CodeRegion[]): void {
+    for (const region of regions) {
+      const rivals = this.#settled.filter((settled) => overlap(settled, region));
+      const isSame = ({ module, base }: CodeRegion): boolean =>
+        module === region.module && base === region.base && !region.isVolatile;
+      if (!rivals.every(isSame)) this.contest(region);
+      const isKnown = rivals.some((rival) => isSame(rival) && rival.start <= region.start && rival.end >= region.end);
+      if (!isKnown && !region.isVolatile) this.#settled.push(region);
+    }
+  }
+
+  /** From now on, code in this range is checked each time that it runs. */
+  contest(range: Range): void {
+    const isKnown = this.#contested.some(({ start, end }) => start <= range.start && end >= range.end);
+    if (isKnown || !this.#settled.some((settled) => overlap(settled, range))) return;
+    this.#contested.push(range);
+    for (const block of [...this.#current.values()]) {
+      if (overlap(range, { start: block.address, end: block.address + block.source.length })) this.retire(block);
+    }
+  }
+
+  /** Makes every thread trap at its next block. An interrupt would instead cut short the system calls of some. */
+  close(): void {
+    this.#closedBytes ??= Uint8Array.from(this.blocks, ({ entry }) => {
+      const byte = this.#bytes[entry - IMAGE.start] ?? INT3;
+      this.#bytes[entry - IMAGE.start] = INT3;
+      return byte;
+    });
+  }
+
+  reopen(): void {
+    this.#closedBytes?.forEach((byte, index) => {
+      this.#bytes[(this.blocks[index] as Block).entry - IMAGE.start] = byte;
+    });
+    this.#closedBytes = undefined;
+  }
+}

@@ -1,0 +1,55 @@
+// Where the whole-program cache lies in a target, and what each thread keeps in its own area.
+
+const MIB = 1024 ** 2;
+
+/** Several bits away from every address that the kernel hands out, so that no flipped pointer lands here. */
+const START = 0x2a6c_0000_0000;
+
+export const LOOKUP_ENTRIES = 0x10000;
+
+/** The translations of one program. Targets map it read-only, and all its processes share it. */
+export const IMAGE = {
+  start: START,
+  /** By an address's low 16 bits: the first of a chain of landing pads. */
+  lookup: START,
+  /** For the stubs of a defect. */
+  defects: START + MIB,
+  /** The copied instructions. */
+  hot: START + 16 * MIB,
+  /** Counters, traps and guards, out of the way of the processor's caches. */
+  cold: START + 128 * MIB,
+  end: START + 512 * MIB,
+};
+export const IMAGE_BYTES = IMAGE.end - IMAGE.start;
+export const MOST_IMAGES = 1024;
+
+/** Each thread has an area, which its code reaches through gs: Linux programs leave that segment unused. */
+export const AREAS = START + 4096 * MIB;
+export const AREA_BYTES = 16 * MIB;
+export const MOST_AREAS = 4096;
+
+/** Offsets within an area. */
+export const SLOT = {
+  /** Where the first eight registers are parked while borrowed, by number. The stack and flags are never touched. */
+  saved: 0,
+  /** Of an indirect branch that found no translation, and where in the image that branch is. */
+  target: 64,
+  branch: 72,
+  /** The stack pointer at the outermost call of a `--within` function, or 0 outside one. */
+  within: 80,
+  /** Executions until a defect next strikes, whether that is to trap, and the flags meanwhile. */
+  defectDue: 88,
+  defectTraps: 96,
+  defectFlags: 104,
+  defectMask: 128,
+  /** A byte for each system call, set if it is to trap. */
+  systemCalls: 1024,
+  /** Each counts up, and traps on reaching 0. */
+  counters: 4096,
+};
+export const MOST_SYSTEM_CALLS = 1024;
+export const MOST_COUNTERS = (AREA_BYTES - SLOT.counters) / 8;
+
+export function isInImage(address: number): boolean {
+  return address >= IMAGE.start && address < IMAGE.end;
+}

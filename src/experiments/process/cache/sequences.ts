@@ -1,0 +1,119 @@
+// The code that the cache adds to a program's own. None of it touches the stack or the flags, so between any two of
+// the program's instructions a thread's state is exactly what it would be outside the cache, but for rip and gs.
+import { type Assembler, RAX, RCX, RDX, RSP } from "../x86/assembler.js";
+import { IMAGE, SLOT } from "./layout.js";
+
+export const NOP5 = "0f1f440000";
+export const INT3 = "cc";
+/** The only branch that needs no flags. */
+export const IF_RCX_ZERO = "e3";
+const ALWAYS = "eb";
+
+/** What an indirect branch borrows, and what a guard does. */
+export const BRANCH_REGISTERS: readonly number[] = [RAX, RCX, RDX];
+
+/** An instruction whose operands are one of the first eight registers and gs:[slot]. */
+export function withSlot(code: Assembler, opcode: string, register: number, slot: number): Assembler {
+  return code
+    .op("65")
+    .op(opcode)
+    .int8(0x04 | (register << 3))
+    .op("25")
+    .int32(slot);
+}
+
+export function store(code: Assembler, register: number, slot: number): Assembler {
+  return withSlot(code, "4889", register, slot);
+}
+
+export function fetch(code: Assembler, register: number, slot: number): Assembler {
+  return withSlot(code, "488b", register, slot);
+}
+
+/** mov qword gs:[slot], value */
+export function storeValue(code: Assembler, slot: number, value: number): Assembler {
+  return withSlot(code, "48c7", 0, slot).int32(value);
+}
+
+export function borrow(code: Assembler, ...registers: readonly number[]): Assembler {
+  for (const register of registers) store(code, register, SLOT.saved + 8 * register);
+  return code;
+}
+
+export function giveBack(code: Assembler, ...registers: readonly number[]): Assembler {
+  for (const register of registers) fetch(code, register, SLOT.saved + 8 * register);
+  return code;
+}
+
+/** Adds 1 to a counter. If that makes 0 it traps, at the end of the sequence; if not, it goes on at `next`. */
+export function count(code: Assembler, counter: number, next: number): Assembler {
+  const slot = SLOT.counters + 8 * counter;
+  fetch(borrow(code, RCX), RCX, slot).op("488d4901"); // lea rcx, [rcx+1]
+  store(code, RCX, slot).skipping(IF_RCX_ZERO, () => giveBack(code, RCX).jump(next));
+  return giveBack(code, RCX).op(INT3);
+}
+
+/** Goes on at `outside` unless a `--within` function is being called. */
+export function unlessWithin(code: Assembler, outside: number): Assembler {
+  fetch(borrow(code, RCX), RCX, SLOT.within);
+  code.op(IF_RCX_ZERO).op("02"); // past the next jump
+  code.skipping(ALWAYS, () => giveBack(code, RCX).jump(outside));
+  return giveBack(code, RCX);
+}
+
+/** At the first instruction of a `--within` function. A nested call changes nothing. */
+export function beginWithin(code: Assembler): Assembler {
+  fetch(borrow(code, RCX), RCX, SLOT.within);
+  code.op(IF_RCX_ZERO).op("02");
+  code.skipping(ALWAYS, () => store(code, RSP, SLOT.within));
+  return giveBack(code, RCX);
+}
+
+/** By the stack pointer, so that an exception or a longjmp ends the call too. rcx and rdx must be borrowed. */
+export function endWithin(code: Assembler): Assembler {
+  fetch(code, RDX, SLOT.within);
+  code.op("4889e1").op("48f7d1"); // mov rcx, rsp; not rcx
+  code.op("488d4c0a01"); // lea rcx, [rdx+rcx+1]: the call's stack pointer less the present one
+  code.op("480fc9").op("0fb6c9"); // bswap rcx; movzx ecx, cl: 0 unless that is negative
+  return code.skipping(IF_RCX_ZERO, () => storeValue(code, SLOT.within, 0));
+}
+
+/** Ends an indirect branch to the address in rax, with the branch registers borrowed. */
+export function dispatch(code: Assembler, branch: number): Assembler {
+  storeValue(code, SLOT.branch, branch - IMAGE.start);
+  code.op("0fb7c8"); // movzx ecx, ax
+  code.op("488d15").relative(IMAGE.lookup); // lea rdx, [lookup]
+  return code.op("ff24ca"); // jmp [rdx+rcx*8]
+}
+
+/** Where `dispatch` lands: on to `entry` if the branch is to `address`, and to the next pad if not. */
+export function landingPad(code: Assembler, address: number, entry: number, nextPad: number): Assembler {
+  code.load(RCX, -address).op("488d0c01"); // lea rcx, [rcx+rax]
+  code.skipping(IF_RCX_ZERO, () => code.jump(nextPad));
+  return giveBack(code, ...BRANCH_REGISTERS).jump(entry);
+}
+
+/** The end of every chain of pads. */
+export function missedBranch(code: Assembler): Assembler {
+  return giveBack(store(code, RAX, SLOT.target), ...BRANCH_REGISTERS).op(INT3);
+}
+
+/** Goes on at `stale` unless the program's memory still holds the bytes that were translated. */
+export function guard(code: Assembler, address: number, source: Buffer, stale: number): Assembler {
+  borrow(code, ...BRANCH_REGISTERS).load(RDX, address);
+  for (let at = 0; at < source.length; ) {
+    const bytes = source.length - at >= 4 ? 4 : 1;
+    code.op(bytes === 4 ? "8b8a" : "0fb68a").int32(at); // mov or movzx ecx, [rdx+at]
+    code.op("8d89").int32(-source.readUIntLE(at, bytes)); // lea ecx, [rcx-expected]
+    code.skipping(IF_RCX_ZERO, () => code.jump(stale));
+    at += bytes;
+  }
+  return giveBack(code, ...BRANCH_REGISTERS);
+}
+
+/** Before a `syscall`, which is about to overwrite rcx anyway. It traps, at its end, if the area says so. */
+export function screenSystemCall(code: Assembler): Assembler {
+  code.op("0fb7c8"); // movzx ecx, ax
+  code.op("650fb689").int32(SLOT.systemCalls); // movzx ecx, byte gs:[rcx+table]
+  return code.skipping(IF_RCX_ZERO, () => code.op(INT3));
+}

@@ -1,0 +1,218 @@
+import { readlinkSync } from "node:fs";
+import { codeOf } from "../../../host/errors.js";
+import type { RegisterName, Registers } from "../tracer/registers.js";
+import { SYSTEM_CALLS, type SystemCall } from "../tracer/system-calls.js";
+import type { Thread } from "../tracer/thread.js";
+import type { Area } from "./arena.js";
+import type { Block } from "./block.js";
+import type { Cache } from "./cache.js";
+import { CodeMap } from "./code-map.js";
+import { Counters } from "./counters.js";
+import type { Image } from "./image.js";
+import { isInImage, MOST_SYSTEM_CALLS, SLOT } from "./layout.js";
+import { BRANCH_REGISTERS } from "./sequences.js";
+
+/** What the threads of one process share. */
+export interface Program {
+  image: Image;
+  code: CodeMap;
+}
+
+/** What a copy of a thread has to know, besides its registers and memory. */
+export interface Heritage {
+  program: Program;
+  within: bigint;
+  randomDraws: number;
+}
+
+/** Which system calls trap. */
+export type Screen = { only: readonly SystemCall[] } | { allBut: readonly SystemCall[] };
+
+/**
+ * - `starting`: it has to finish its exec before the cache can be mapped.
+ * - `cached`: it runs translated code.
+ * - `aside`: it takes one step in the program's own code, and then goes back.
+ * - `native`: it runs the program's own code.
+ */
+export type Mode = "starting" | "cached" | "aside" | "native";
+
+const BY_NUMBER: readonly RegisterName[] = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"];
+const SYSCALL_BYTES = 2;
+
+/** With these results, the kernel is about to move the thread back to its `syscall`. */
+function isRestarting(registers: Registers): boolean {
+  const result = BigInt.asIntN(64, registers.get("rax"));
+  return BigInt.asIntN(64, registers.get("orig_rax")) >= 0n && result <= -512n && result >= -516n;
+}
+
+/** A thread on its way through the cache, and the moves between there and the program's own code. */
+export class Task {
+  readonly area: Area;
+  readonly counters: Counters;
+  mode: Mode = "starting";
+  randomDraws = 0;
+  readonly #cache: Cache;
+  #program: Program | undefined;
+  #births = 0;
+  /** By stack pointer: where to go on after a signal handler, so that no block is counted twice. */
+  readonly #interrupted = new Map<number, Map<number, number>>();
+
+  /** `name` is "0" for the first thread, and "0.2" for the second thread or process that that one makes. */
+  constructor(
+    readonly name: string,
+    public thread: Thread,
+    cache: Cache,
+  ) {
+    this.#cache = cache;
+    this.area = cache.arena.takeArea();
+    this.counters = new Counters(this.area);
+  }
+
+  get program(): Program {
+    if (!this.#program) throw new Error("the target has not started");
+    return this.#program;
+  }
+
+  get heritage(): Heritage {
+    return { program: this.program, within: this.area.get(SLOT.within), randomDraws: this.randomDraws };
+  }
+
+  /** For a thread that stands in the cache. It may not run before `claimArea`. */
+  inherit({ program, within, randomDraws }: Heritage): void {
+    this.#program = { ...program };
+    this.area.set(SLOT.within, within);
+    this.randomDraws = randomDraws;
+    this.mode = "cached";
+  }
+
+  childFor(thread: Thread): Task {
+    const child = new Task(`${this.name}.${++this.#births}`, thread, this.#cache);
+    const isThread = thread.pid === this.thread.pid;
+    child.inherit({ ...this.heritage, randomDraws: 0, ...(isThread && { within: 0n }) });
+    if (isThread) child.#program = this.program;
+    child.mode = this.mode;
+    return child;
+  }
+
+  claimArea(): void {
+    const registers = this.thread.registers();
+    this.moveTo(registers, registers.pc);
+  }
+
+  /** At a new program's first instruction. */
+  load(): void {
+    const image = this.#cache.imageOf(readlinkSync(`/proc/${this.thread.pid}/exe`));
+    this.#cache.arena.shareWith(this.thread, image.position);
+    this.#program = { image, code: this.#readCode(image) };
+    this.area.set(SLOT.within, 0);
+    this.#interrupted.clear();
+  }
+
+  rereadCode(): void {
+    this.program.code = this.#readCode(this.program.image);
+  }
+
+  #readCode(image: Image): CodeMap {
+    const code = new CodeMap(this.thread.id, this.#cache.options.scratch);
+    image.reconcile(code.regions);
+    return code;
+  }
+
+  screen(screen: Screen): void {
+    const isListed = "only" in screen;
+    this.area.bytes.fill(isListed ? 0 : 1, SLOT.systemCalls, SLOT.systemCalls + MOST_SYSTEM_CALLS);
+    for (const name of isListed ? screen.only : screen.allBut) {
+      this.area.bytes[SLOT.systemCalls + SYSTEM_CALLS[name]] = isListed ? 1 : 0;
+    }
+  }
+
+  /** Undefined where the program has no code. */
+  translate(address: number): Block | undefined {
+    const known = this.program.image.translationOf(address);
+    if (known || isInImage(address)) return known;
+    if (!this.program.code.regionAt(address)) this.rereadCode();
+    const region = this.program.code.regionAt(address);
+    try {
+      return region && this.program.image.translate(address, region, this.thread.memory);
+    } catch (error) {
+      // It has been unmapped since, or lies above what a process can map.
+      if (codeOf(error) === "EIO" || !Number.isSafeInteger(address)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Puts the thread at an address of the image. */
+  moveTo(registers: Registers, pc: number): void {
+    registers.pc = pc;
+    registers.set("gs_base", BigInt(this.area.address));
+    this.thread.setRegisters(registers);
+    this.mode = "cached";
+  }
+
+  /** Puts the thread at an address of the program. */
+  moveOut(registers: Registers, address: number, mode: "aside" | "native"): void {
+    registers.pc = address;
+    registers.set("gs_base", 0n);
+    this.thread.setRegisters(registers);
+    this.mode = mode;
+  }
+
+  /**
+   * Takes the thread from the program's code into the cache. Within `block`, that is not counted as an entry.
+   * It stays aside if it is about to fault, or to restart a system call.
+   */
+  moveIn(block?: Block): void {
+    const registers = this.thread.registers();
+    const { pc, sp } = registers;
+    const resumed = this.#interrupted.get(sp)?.get(pc);
+    if (resumed !== undefined) this.#interrupted.delete(sp);
+    const onward = block?.instructions.find(({ offset }) => block.address + offset === pc)?.at;
+
+    const target = isRestarting(registers) ? undefined : (onward ?? resumed ?? this.translate(pc)?.entry);
+    if (target === undefined) this.mode = "aside";
+    else this.moveTo(registers, target);
+  }
+
+  /** False if the thread is amid code of the cache's own, and has to take more steps first. */
+  moveOutIfClean(mode: "aside" | "native"): boolean {
+    const registers = this.thread.registers();
+    const { pc, sp } = registers;
+    const block = this.program.image.blockAt(pc);
+    if (!block) return false;
+
+    const end = block.address + block.source.length;
+    const { systemCall = Number.NaN } = block;
+    const ways = new Map(block.instructions.map(({ at, offset }) => [at, block.address + offset]));
+    ways.set(block.entry, block.address);
+    ways.set(systemCall, end - SYSCALL_BYTES).set(systemCall + SYSCALL_BYTES, end);
+    const address = ways.get(pc);
+    if (address === undefined) return false;
+
+    const waysBack = new Map([[address, pc]]);
+    if (address === end) {
+      registers.set("rcx", BigInt(end));
+      waysBack.set(end - SYSCALL_BYTES, systemCall);
+    }
+    this.#interrupted.set(sp, waysBack);
+    this.moveOut(registers, address, mode);
+    return true;
+  }
+
+  /** After a fault in the cache: back to just before the instruction, so that it faults again in its own place. */
+  rewind(mode: "aside" | "native"): void {
+    const registers = this.thread.registers();
+    const { image } = this.program;
+    const { pc, sp } = registers;
+    const block = image.blockAt(pc) ?? image.guardedBlockAt(pc);
+    if (!block) throw new Error(`the cache faulted at 0x${pc.toString(16)}`);
+
+    const guard = { offset: 0, at: block.entry, borrowed: BRANCH_REGISTERS };
+    const { offset, at, borrowed } =
+      (image.blockAt(pc) && block.instructions.findLast((each) => each.at <= pc)) || guard;
+    for (const number of pc === at ? [] : borrowed) {
+      registers.set(BY_NUMBER[number] as RegisterName, this.area.get(SLOT.saved + 8 * number));
+    }
+    this.#interrupted.set(sp, new Map([[block.address + offset, at]]));
+    this.moveOut(registers, block.address + offset, mode);
+  }
+}

@@ -1,0 +1,218 @@
+import iced, { type Instruction } from "iced-x86";
+import { type Assembler, RCX } from "../x86/assembler.js";
+import { decode, LONGEST_INSTRUCTION } from "../x86/decode.js";
+import { emitRebased, emitTargetLoad, returnBytes, shortOpcode, spareRegister } from "../x86/relocate.js";
+import type { Block, CacheTrap, Copied } from "./block.js";
+import * as emit from "./sequences.js";
+
+const { Code, FlowControl, Register } = iced;
+
+/** Longer runs of code are cut into several blocks. */
+const LONGEST_BLOCK = 400;
+export const SOURCE_BYTES = LONGEST_BLOCK + LONGEST_INSTRUCTION;
+const NOTHING: readonly number[] = [];
+
+/** What the translator writes into. */
+export interface Canvas {
+  hot: Assembler;
+  cold: Assembler;
+  entryOf(address: number): number | undefined;
+  /** The `int3` that ends just before `at` stands for this. */
+  addTrap(at: number, trap: CacheTrap): void;
+  /** Keeps five bytes after each instruction, for a defect. */
+  hasHooks: boolean;
+  /** Tracks whether a `--within` function is being called. */
+  hasGates: boolean;
+}
+
+export interface Order {
+  number: number;
+  address: number;
+  /** From there on, as far as `SOURCE_BYTES` or the end of the code. */
+  source: Buffer;
+  /** The code can change, so each entry has to check it. */
+  isGuarded: boolean;
+  beginsWithin: boolean;
+  /** One that counts every entry, and one that counts those within a `--within` call, if there are gates. */
+  counters: { all: number; within: number };
+}
+
+export interface Translation {
+  block: Block;
+  /** Where it runs on after a branch that is not taken. The caller translates that next, or calls `link`. */
+  fallsTo?: number;
+}
+
+/** Copies a program's blocks into an image. */
+export class Translator {
+  readonly #canvas: Canvas;
+  readonly #hot: Assembler;
+  readonly #cold: Assembler;
+
+  constructor(canvas: Canvas) {
+    this.#canvas = canvas;
+    this.#hot = canvas.hot;
+    this.#cold = canvas.cold;
+  }
+
+  /** The caller makes the entry jump to the prologue, and the head to the counting. */
+  translate(order: Order): Translation {
+    const { number, address, source } = order;
+    const entry = this.#hot.here;
+    const hasPrologue = order.isGuarded || order.beginsWithin;
+    const head = hasPrologue ? this.#hot.op(emit.NOP5).here : entry;
+    const body = this.#hot.op(emit.NOP5).here;
+    const block: Block = {
+      ...{ number, address, source, entry, head },
+      ...{ counting: 0, instructions: [], stackChange: 0, isRetired: false },
+    };
+
+    const fallsTo = this.#body(block);
+    block.counting = this.#counting(block, order, body);
+    if (hasPrologue) block.prologue = this.#prologue(block, order);
+    return { block, fallsTo };
+  }
+
+  /** A jump to the translation of `address`, or to a trap that asks for one. */
+  link(address: number, opcode = "e9"): void {
+    const link = { at: this.#hot.here, opcode };
+    const entry = this.#canvas.entryOf(address);
+    this.#hot.op(opcode).relative(entry ?? this.#cold.here);
+    if (entry === undefined) this.#trap(this.#cold, { kind: "exit", address, link });
+  }
+
+  #trap(code: Assembler, trap: CacheTrap): void {
+    this.#canvas.addTrap(code.op(emit.INT3).here, trap);
+  }
+
+  #body(block: Block): number | undefined {
+    const { source, address } = block;
+    let end = 0;
+    let fallsTo: number | undefined;
+    for (const [instruction, offset] of decode(source, address)) {
+      end = offset + instruction.length;
+      const copied: Copied = { offset, at: this.#hot.here, borrowed: NOTHING };
+      block.instructions.push(copied);
+      const bytes = source.subarray(offset, end);
+      if (instruction.flowControl !== FlowControl.Next || instruction.segmentPrefix === Register.GS) {
+        fallsTo = this.#branch(block, copied, instruction, bytes);
+        break;
+      }
+      this.#copy(copied, instruction, bytes);
+      fallsTo = address + end;
+      if (end >= LONGEST_BLOCK) break;
+    }
+    block.source = Buffer.from(source.subarray(0, end));
+    return fallsTo;
+  }
+
+  #copy(copied: Copied, instruction: Instruction, bytes: Uint8Array): void {
+    const hot = this.#hot;
+    if (instruction.isIpRelMemoryOperand) {
+      const base = spareRegister(instruction);
+      copied.borrowed = [base];
+      emitRebased(emit.borrow(hot, base), instruction, base);
+      emit.giveBack(hot, base);
+    } else {
+      hot.bytes(bytes);
+    }
+    if (!this.#canvas.hasHooks) return;
+    copied.hook = hot.here;
+    hot.op(emit.NOP5);
+  }
+
+  #branch(block: Block, copied: Copied, instruction: Instruction, bytes: Uint8Array): number | undefined {
+    const address = block.address + copied.offset;
+    const next = address + bytes.length;
+    const target = Number(instruction.nearBranchTarget);
+    const isPlain = instruction.segmentPrefix !== Register.GS;
+
+    if (instruction.flowControl === FlowControl.ConditionalBranch) {
+      this.#conditional(instruction, bytes, target);
+      return next;
+    }
+    if (instruction.isJmpShortOrNear || instruction.isCallNear) {
+      if (instruction.isCallNear) this.#pushReturnAddress(next);
+      this.link(target);
+    } else if (
+      isPlain &&
+      (instruction.isJmpNearIndirect || instruction.isCallNearIndirect || returnBytes(instruction))
+    ) {
+      copied.borrowed = emit.BRANCH_REGISTERS;
+      block.stackChange = this.#indirect(instruction, copied.at, next);
+    } else if (instruction.code === Code.Syscall) {
+      block.systemCall = emit.screenSystemCall(this.#hot).here;
+      this.#canvas.addTrap(block.systemCall, { kind: "system call", address });
+      this.#hot.bytes(bytes).load(RCX, next); // The kernel has left the cache's own address there.
+      this.link(next);
+    } else {
+      this.#trap(this.#hot, { kind: "untranslated", address });
+    }
+    return undefined;
+  }
+
+  #conditional(instruction: Instruction, bytes: Uint8Array, target: number): void {
+    const opcode = shortOpcode(instruction, bytes);
+    if (instruction.isJccShortOrNear) {
+      this.link(target, `0f${((opcode.at(-1) ?? 0) + 0x10).toString(16)}`);
+      return;
+    }
+    // `loop` and `jrcxz` have no long form. Taken, they pass a short jump over the link.
+    this.#hot.bytes(opcode).op("02eb05");
+    this.link(target);
+  }
+
+  /** Gives the change of the stack pointer. */
+  #indirect(instruction: Instruction, at: number, next: number): number {
+    const hot = emit.borrow(this.#hot, ...emit.BRANCH_REGISTERS);
+    const stackChange = returnBytes(instruction) ?? (instruction.isCallNearIndirect ? -8 : 0);
+    if (stackChange > 0)
+      hot.op("488b0424").op("488da424").int32(stackChange); // mov rax, [rsp]; lea rsp, [rsp+n]
+    else emitTargetLoad(hot, instruction);
+
+    if (stackChange < 0) this.#pushReturnAddress(next);
+    else if (this.#canvas.hasGates) emit.endWithin(hot);
+    emit.dispatch(hot, at);
+    return stackChange;
+  }
+
+  /** The real address, so that the thread can leave the cache at any moment. */
+  #pushReturnAddress(address: number): void {
+    this.#hot.op("ff35").relative(this.#cold.here); // push [constant]
+    this.#cold.int64(address);
+  }
+
+  #counting(block: Block, { counters }: Order, body: number): number {
+    const cold = this.#cold;
+    const countAndGo = (counter: number, next: number): number => {
+      const start = cold.here;
+      this.#canvas.addTrap(emit.count(cold, counter, next).here, {
+        kind: "due",
+        address: block.address,
+        block,
+        counter,
+      });
+      cold.jump(next);
+      return start;
+    };
+    if (!this.#canvas.hasGates) return countAndGo(counters.all, body);
+
+    const gate = cold.here;
+    emit.unlessWithin(cold, body);
+    countAndGo(counters.within, body);
+    return countAndGo(counters.all, gate);
+  }
+
+  #prologue(block: Block, { isGuarded, beginsWithin }: Order): number {
+    const cold = this.#cold;
+    const stale = cold.here;
+    const { address, source } = block;
+    if (isGuarded) this.#trap(emit.giveBack(cold, ...emit.BRANCH_REGISTERS), { kind: "stale", address, block });
+
+    const start = cold.here;
+    if (isGuarded) emit.guard(cold, address, source, stale);
+    if (beginsWithin) emit.beginWithin(cold);
+    cold.jump(block.head);
+    return start;
+  }
+}
