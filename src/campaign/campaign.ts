@@ -24,6 +24,7 @@ export interface Settings {
   runs: number;
   seed?: number;
   timeout?: number;
+  timelimit?: number;
 }
 
 export interface CampaignResult {
@@ -36,6 +37,7 @@ interface Session extends AsyncDisposable {
   folder: CampaignFolder;
   executor: Executor;
   hooks: Hooks;
+  startedAt: number;
   log(message: string): void;
 }
 
@@ -48,6 +50,7 @@ function openSession(experiment: Experiment, folder: CampaignFolder, executor: E
     folder,
     executor,
     hooks,
+    startedAt: performance.now(),
     log(message: string): void {
       hooks.onLog?.(message);
       folder.log(message);
@@ -70,20 +73,23 @@ async function prepare(session: Session, spec: unknown, baseSeed: number, settin
   };
 
   const context = { profile, log, signal: hooks.signal, timeoutMs: settings.timeout && settings.timeout * 1000 };
-  const { baseline, binaries, repeatable, size } = await experiment.prepare(spec, context);
+  const { baseline, binaries, repeatable, size, sampling } = await experiment.prepare(spec, context);
   const { kind, outcomes, unrated } = experiment;
   const store = Store.create(folder.path, {
-    ...{ kind, spec, baseline, baseSeed, runs: size ?? settings.runs, outcomes, unrated, repeatable },
+    ...{ kind, spec, baseline, baseSeed, runs: size ?? settings.runs, outcomes, unrated, repeatable, sampling },
     binaries: await hashBinaries(binaries),
     timeoutSeconds: settings.timeout,
+    timelimitSeconds: settings.timelimit,
     startedAt: new Date().toISOString(),
   });
   for (const [key, profiled] of profiles) store.addProfile(key, profiled);
   return store;
 }
 
-async function complete({ experiment, folder, executor, hooks }: Session, store: Store): Promise<CampaignResult> {
-  const { spec, baseline } = store.header;
+async function complete(session: Session, store: Store): Promise<CampaignResult> {
+  const { experiment, folder, executor, hooks, startedAt } = session;
+  const { spec, baseline, timelimitSeconds = Infinity } = store.header;
+  const deadline = startedAt + 1000 * timelimitSeconds;
   const summarize = async (): Promise<Summary> => {
     const summary = summaryOf(store);
     await writeSummary(folder.path, store, summary, experiment.summarize?.(spec, baseline));
@@ -92,7 +98,7 @@ async function complete({ experiment, folder, executor, hooks }: Session, store:
 
   try {
     using scribe = experiment.createScribe(spec, baseline);
-    await new Loop({ experiment, store, folder, executor, scribe, onProgress: hooks.onProgress }).run();
+    await new Loop({ experiment, store, folder, executor, scribe, deadline, onProgress: hooks.onProgress }).run();
     if (!store.findings()) store.setFindings(await experiment.finish(store.runs()));
   } catch (error) {
     if (!hooks.signal?.aborted) {

@@ -48,6 +48,18 @@ export interface Prepared<T extends Shapes> {
   repeatable: boolean;
   /** For a sweep, which learns its number of runs here. */
   size?: number;
+  sampling?: Sampling;
+}
+
+/** What the runs are a sample of. It goes into summary.json as `fault_space`. */
+export interface Sampling {
+  model: string;
+  /** Executions of eligible instructions in a fault-free run. */
+  instructions: number;
+  /** Those, times the faults that each can take. Null where that is not known. */
+  faults: number | null;
+  /** Each way in which the draw is not uniform over all of a run, in a sentence. */
+  departures: string[];
 }
 
 export interface Job<T extends Shapes> {
@@ -91,9 +103,11 @@ export interface RunReport {
   /** What outcomes are spread by, as in `{ "corruption type": "bit_flip" }`. */
   facets: Record<string, string>;
   files: RunFile[];
+  /** For the log alone, as it need not be the same another time. */
+  remark?: string;
 }
 
-export interface StoredRun extends Omit<RunReport, "files"> {
+export interface StoredRun extends Omit<RunReport, "files" | "remark"> {
   index: number;
   seed: number;
   plan: unknown;
@@ -121,8 +135,9 @@ export interface Experiment<T extends Shapes = Shapes> {
   outcomes: readonly string[];
   /** The outcomes that say nothing of the target, and are left out of every rate. */
   unrated: readonly string[];
-  batchSize: number;
 
+  /** The most jobs that a runner is given at once. */
+  batchSize(baseline: T["baseline"]): number;
   requirements(spec: T["spec"]): Requirement[];
   /** More than 1 where runs spend much of their time asleep. */
   workersPerCore?(spec: T["spec"]): number;
@@ -142,7 +157,7 @@ export interface Experiment<T extends Shapes = Shapes> {
    */
   planFailedVariant?(baseline: T["baseline"], variant: T["variant"]): T["plan"] | undefined;
 
-  createRunner(context: RunnerContext): Runner<T>;
+  createRunner(context: RunnerContext): Runner<T> | Promise<Runner<T>>;
   createScribe(spec: T["spec"], baseline: T["baseline"]): Scribe<T>;
   /** Looks across a complete campaign. */
   finish(runs: Iterable<StoredRun>): Finding[] | Promise<Finding[]>;

@@ -11,6 +11,8 @@ export interface Progress {
   done: number;
   total: number;
   counts: Readonly<Record<string, number>>;
+  /** Under a time limit, which may end the campaign before `total`. */
+  msLeft?: number;
 }
 
 export interface LoopParts<T extends Shapes> {
@@ -19,34 +21,34 @@ export interface LoopParts<T extends Shapes> {
   folder: CampaignFolder;
   executor: Executor<T>;
   scribe: Scribe<T>;
+  /** By `performance.now()`. No new run is handed out after it. */
+  deadline: number;
   onProgress: ((progress: Progress) => void) | undefined;
-}
-
-function* missingIndexes(store: Store): Generator<number> {
-  for (let index = store.prefixLength(); index < store.header.runs; index++) {
-    if (!store.hasRun(index)) yield index;
-  }
 }
 
 /** Plans, runs and stores every run that the store lacks. */
 export class Loop<T extends Shapes> {
   readonly #parts: LoopParts<T>;
   readonly #profiles: Profiles<T>;
-  readonly #pending: Iterator<number>;
   readonly #assertSameBinaries: () => void;
   readonly #counts: Record<string, number>;
+  /** Every index below it is stored or under way. */
+  #next: number;
+  /** Even when the time is up, no gap is left below it. */
+  readonly #leastRuns: number;
 
   constructor(parts: LoopParts<T>) {
     this.#parts = parts;
     this.#profiles = new Profiles(parts.store, parts.executor);
-    this.#pending = missingIndexes(parts.store);
+    this.#next = parts.store.prefixLength();
+    this.#leastRuns = Math.max(1, parts.store.lastIndex() + 1);
     this.#assertSameBinaries = watchBinaries(parts.store.header.binaries);
     this.#counts = parts.store.counts();
   }
 
   /** On failure it ends the executor, waits until what had finished is stored, and throws the first error. */
   async run(): Promise<void> {
-    const { executor } = this.#parts;
+    const { executor, store } = this.#parts;
     this.#announce();
     const errors: unknown[] = [];
     // Twice as many as workers, so that a worker's next batch is ready while its last is being stored.
@@ -58,15 +60,14 @@ export class Loop<T extends Shapes> {
     );
     await Promise.all(feeders);
     if (errors.length > 0) throw errors[0];
+    if (store.header.timelimitSeconds === undefined) return;
+    store.endAt(this.#next);
+    this.#announce();
   }
 
   async #feed(): Promise<void> {
-    const { experiment, store, executor } = this.#parts;
-    for (
-      let indexes = this.#take(experiment.batchSize);
-      indexes.length > 0;
-      indexes = this.#take(experiment.batchSize)
-    ) {
+    const { store, executor } = this.#parts;
+    for (let indexes = this.#take(); indexes.length > 0; indexes = this.#take()) {
       const planned = await Promise.all(indexes.map((index) => this.#plan(index)));
       const jobs = planned.filter((job) => job !== undefined);
       const storing: Promise<void>[] = [];
@@ -82,12 +83,14 @@ export class Loop<T extends Shapes> {
     }
   }
 
-  #take(count: number): number[] {
+  /** Batches shrink toward the end, so that no worker is left with much while the others are idle. */
+  #take(): number[] {
+    const { experiment, store, executor, deadline } = this.#parts;
+    const end = performance.now() < deadline ? store.header.runs : this.#leastRuns;
+    const count = Math.min(experiment.batchSize(store.header.baseline), (end - this.#next) / executor.width);
     const indexes: number[] = [];
-    while (indexes.length < count) {
-      const next = this.#pending.next();
-      if (next.done) break;
-      indexes.push(next.value);
+    for (; indexes.length < count && this.#next < end; this.#next++) {
+      if (!store.hasRun(this.#next)) indexes.push(this.#next);
     }
     return indexes;
   }
@@ -115,18 +118,20 @@ export class Loop<T extends Shapes> {
   async #store(index: number, plan: T["plan"], attempt: Attempt<T>): Promise<void> {
     const { store, folder, scribe } = this.#parts;
     this.#assertSameBinaries();
-    const { files, ...report } = await scribe.describe(plan, attempt);
+    const { files, remark, ...report } = await scribe.describe(plan, attempt);
     folder.writeRunFiles(index, files);
     store.addRun({ index, plan, ...report });
 
     this.#counts[report.outcome] = (this.#counts[report.outcome] ?? 0) + 1;
     this.#announce();
     const detail = report.record.detail === undefined ? "" : ` ${JSON.stringify(report.record.detail)}`;
-    folder.log(`run ${index}: ${report.outcome}${detail}`);
+    folder.log(`run ${index}: ${report.outcome}${detail}${remark ? ` [${remark}]` : ""}`);
   }
 
   #announce(): void {
     const done = Object.values(this.#counts).reduce((sum, count) => sum + count, 0);
-    this.#parts.onProgress?.({ done, total: this.#parts.store.header.runs, counts: { ...this.#counts } });
+    const { store, deadline, onProgress } = this.#parts;
+    const limit = store.header.timelimitSeconds && { msLeft: Math.max(0, deadline - performance.now()) };
+    onProgress?.({ done, total: store.header.runs, counts: { ...this.#counts }, ...limit });
   }
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { UsageError } from "../host/errors.js";
+import { runsForMargin } from "../stats/sample-size.js";
 import type { Hooks } from "./campaign.js";
 
 /** Where a campaign's runs happen. It can differ from one resume to the next. */
@@ -15,6 +16,10 @@ export interface CampaignOptions extends HostOptions {
   out?: string;
   /** 100 by default. */
   runs?: number;
+  /** In place of `runs`: as many as put every rate within this of the truth, at 95%. `"1%"` and 0.01 are the same. */
+  margin?: number | string;
+  /** Seconds, after which no more runs are started. */
+  timelimit?: number;
   /** Run i uses this seed plus i. Drawn if absent. */
   seed?: number;
   /** Seconds. Replaces the time limits that derive from the baseline. */
@@ -26,6 +31,18 @@ export function wholeNumber(least: number, most: number): z.ZodNumber {
   return z.number({ error }).int({ error }).min(least, { error }).max(most, { error });
 }
 
+export const MOST_RUNS = 10_000_000;
+const DEFAULT_RUNS = 100;
+const MARGIN_RULE = "must be from 0.05% to 50%, written as in 1% or 0.01";
+const TIMELIMIT_RULE = "must be a number of seconds, above 0";
+
+function fractionOf(margin: number | string): number {
+  return typeof margin === "string" && margin.endsWith("%") ? Number(margin.slice(0, -1)) / 100 : Number(margin);
+}
+
+const margin = z
+  .union([z.number(), z.string()], MARGIN_RULE)
+  .refine((value) => fractionOf(value) >= 0.0005 && fractionOf(value) <= 0.5, MARGIN_RULE);
 const callback = z.custom((value) => typeof value === "function", "must be a function");
 export const TIMEOUT_RULE = "must be a number of seconds, above 0 and at most 86400";
 
@@ -40,16 +57,33 @@ export const HOST_OPTIONS = {
 export const CAMPAIGN_OPTIONS = {
   ...HOST_OPTIONS,
   out: z.string().min(1, "must not be empty").optional(),
-  runs: wholeNumber(1, 10_000_000).optional(),
+  runs: wholeNumber(1, MOST_RUNS).optional(),
+  margin: margin.optional(),
+  timelimit: z.number(TIMELIMIT_RULE).positive(TIMELIMIT_RULE).optional(),
   seed: wholeNumber(0, Number.MAX_SAFE_INTEGER).optional(),
   timeout: z.number({ error: TIMEOUT_RULE }).positive(TIMEOUT_RULE).max(86_400, TIMEOUT_RULE).optional(),
 } satisfies Record<keyof CampaignOptions, z.ZodType>;
 
+/** With a time limit, the most that there may be. */
+export function runsOf({ runs, margin, timelimit }: CampaignOptions): number {
+  if (runs !== undefined && margin !== undefined) throw new UsageError("give --runs or --margin, not both");
+  if (margin !== undefined) return runsForMargin(fractionOf(margin));
+  return runs ?? (timelimit === undefined ? DEFAULT_RUNS : MOST_RUNS);
+}
+
+export function flagCase(key: string): string {
+  return key.replaceAll(/[A-Z]/g, "-$&").toLowerCase();
+}
+
+export function firstProblem(shape: z.ZodRawShape, options: unknown): { key?: string; message: string } | undefined {
+  const [issue] = z.strictObject(shape).safeParse(options).error?.issues ?? [];
+  const [key] = issue?.path ?? [];
+  return issue && { key: typeof key === "string" ? key : undefined, message: issue.message };
+}
+
 /** Each option is a flag in camel case, and errors name it as the flag. */
 export function checkOptions(shape: z.ZodRawShape, options: unknown): void {
-  const [issue] = z.strictObject(shape).safeParse(options).error?.issues ?? [];
-  if (!issue) return;
-  const [key] = issue.path;
-  const flag = typeof key === "string" ? `--${key.replaceAll(/[A-Z]/g, "-$&").toLowerCase()}` : "options:";
-  throw new UsageError(`${flag} ${issue.message}`);
+  const { key, message } = firstProblem(shape, options) ?? {};
+  if (message !== undefined)
+    throw new UsageError(`${key === undefined ? "options:" : `--${flagCase(key)}`} ${message}`);
 }

@@ -4,7 +4,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import Database from "better-sqlite3";
 import { messageOf, UsageError } from "../host/errors.js";
 import type { Hashes } from "./binaries.js";
-import type { Finding, Profiled, Shapes, StoredRun } from "./experiment.js";
+import type { Finding, Profiled, Sampling, Shapes, StoredRun } from "./experiment.js";
 import { STORE_FILE } from "./folder.js";
 
 const FORMAT_VERSION = 1;
@@ -24,7 +24,7 @@ const SCHEMA = `
     facets TEXT NOT NULL
   );`;
 
-/** Everything about a campaign that is fixed before its first run. */
+/** Everything about a campaign that is fixed before its first run. Only a time limit changes it: see `endAt`. */
 export interface Header {
   kind: string;
   spec: unknown;
@@ -36,6 +36,9 @@ export interface Header {
   binaries: Hashes;
   repeatable: boolean;
   timeoutSeconds?: number;
+  /** While this is set, `runs` is only the most that there may be. */
+  timelimitSeconds?: number;
+  sampling?: Sampling;
   startedAt: string;
 }
 
@@ -122,6 +125,12 @@ export class Store implements Disposable {
     return new Store(db, header);
   }
 
+  /** Fixes the size of a campaign whose time is up. */
+  endAt(runs: number): void {
+    Object.assign(this.header, { runs, timelimitSeconds: undefined });
+    this.#statement("UPDATE campaign SET header = ?").run(JSON.stringify(this.header));
+  }
+
   addRun({ index, outcome, plan, record, facets }: Omit<StoredRun, "seed">): void {
     const columns = [plan, record, facets].map((value) => JSON.stringify(value));
     this.#statement("INSERT INTO runs VALUES (?, ?, ?, ?, ?)").run(index, outcome, ...columns);
@@ -141,6 +150,11 @@ export class Store implements Disposable {
     for (const row of this.#db.prepare("SELECT * FROM runs WHERE run < ? ORDER BY run").iterate(end)) {
       yield this.#decode(row as RunRow);
     }
+  }
+
+  /** -1 if there is no run. */
+  lastIndex(): number {
+    return this.#statement("SELECT coalesce(max(run), -1) FROM runs").pluck().get() as number;
   }
 
   /** The first index that has no run. */

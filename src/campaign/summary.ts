@@ -1,5 +1,5 @@
 import { wilsonInterval } from "../stats/wilson.js";
-import type { Finding } from "./experiment.js";
+import type { Finding, Sampling } from "./experiment.js";
 import type { Store } from "./store.js";
 
 export interface Rate {
@@ -23,6 +23,8 @@ export interface Summary {
   runs_counted: number;
   /** Whether two fault-free runs agreed in everything that a replay depends on. */
   repeatable: boolean;
+  /** For the campaigns that know what their runs are drawn from. */
+  fault_space?: Sampling;
   outcome_counts: Counts;
   rates: Record<string, Rate>;
   /** Outcome counts by facet, then by that facet's value. */
@@ -41,7 +43,7 @@ function spreadOf(store: Store, end: number): Summary["spread"] {
 }
 
 export function summaryOf(store: Store): Summary {
-  const { kind, baseSeed, runs, unrated, repeatable } = store.header;
+  const { kind, baseSeed, runs, unrated, repeatable, sampling } = store.header;
   const counted = store.prefixLength();
   const counts = store.counts(counted);
   const rated = Object.entries(counts).filter(([outcome]) => !unrated.includes(outcome));
@@ -54,6 +56,7 @@ export function summaryOf(store: Store): Summary {
     runs_stored: Object.values(store.counts()).reduce((sum, count) => sum + count, 0),
     runs_counted: counted,
     repeatable,
+    ...(sampling && { fault_space: sampling }),
     outcome_counts: counts,
     rates: Object.fromEntries(rated.map(([outcome, count]) => [outcome, { count, of, ...wilsonInterval(count, of) }])),
     spread: spreadOf(store, counted),

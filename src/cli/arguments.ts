@@ -6,6 +6,12 @@ export function decimal(text: string): number {
   return Number(text);
 }
 
+/** Also as in `1e-6`, or `0.1%`. */
+export function scientific(text: string): number {
+  const [, digits = text, exponent = "0", percent] = /^(.*?)(?:e([-+]?\d+))?(%)?$/i.exec(text.trim()) ?? [];
+  return decimal(digits) * 10 ** (Number(exponent) - (percent ? 2 : 0));
+}
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
@@ -24,6 +30,8 @@ export function withCampaignOptions(command: Command): Command {
   return withHostOptions(
     command
       .option("--runs <n>", "how many runs (default: 100)", decimal)
+      .option("--margin <percent>", "as many runs as put every rate within this of the truth, as in 1%")
+      .option("--timelimit <seconds>", "start no more runs after this long", decimal)
       .option("--out <dir>", "a folder for the results (default: a new one here)")
       .option("--seed <n>", "run i uses this seed plus i (default: drawn, and printed)", decimal)
       .option("--timeout <seconds>", "the limit on a run (default: from the fault-free run)", decimal),

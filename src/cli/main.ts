@@ -6,16 +6,17 @@ import { addDoctorCommand } from "./doctor.js";
 import { EXIT } from "./exit-codes.js";
 import { addExportCommand } from "./export.js";
 import { log } from "./follow.js";
+import { addInjectCommand } from "./inject.js";
 import { isInterruption } from "./interrupts.js";
 import { addReplayCommand } from "./replay.js";
 import { addResumeCommand } from "./resume.js";
 import { addRocksdbCommand } from "./rocksdb.js";
+import { addRunCommand } from "./run.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const program = new Command("upset").description(description).version(version).exitOverride();
-for (const add of [addRocksdbCommand, addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) {
-  add(program);
-}
+for (const add of [addInjectCommand, addRocksdbCommand, addRunCommand]) add(program);
+for (const add of [addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) add(program);
 
 /** Anything not listed here is a bug in upset, and keeps its stack trace. */
 function exitCodeFor(error: unknown): number {

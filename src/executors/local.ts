@@ -61,17 +61,18 @@ export class LocalExecutor implements Executor {
   ): Promise<void> {
     const remaining = [...jobs];
     const settleNext = (attempt: Attempt<Shapes>): void => report(remaining.shift() as Job<Shapes>, attempt);
-    while (remaining.length > 0) {
+    // A runner may hold its results back, so once a batch has failed, only single jobs show which is to blame.
+    for (let size = jobs.length; remaining.length > 0; size = 1) {
+      const batch = remaining.slice(0, size);
+      const send = async (worker: Worker): Promise<void> => {
+        await sendBaseline(worker, baseline);
+        await worker.request({ kind: "run", jobs: batch }, (result) => settleNext({ kind: "finished", result }));
+      };
       try {
-        await this.#withWorker(async (worker) => {
-          await sendBaseline(worker, baseline);
-          await worker.request({ kind: "run", jobs: [...remaining] }, (result) =>
-            settleNext({ kind: "finished", result }),
-          );
-        });
+        await this.#withWorker(send, () => size === 1 && remaining[0] === batch[0]);
       } catch (error) {
         if (!isRunsFault(error)) throw error;
-        if (remaining.length > 0) settleNext({ kind: "failed", reason: error.message });
+        if (size === 1 && remaining[0] === batch[0]) settleNext({ kind: "failed", reason: error.message });
       }
     }
   }
@@ -87,7 +88,7 @@ export class LocalExecutor implements Executor {
     }
   }
 
-  async #withWorker(work: (worker: Worker) => Promise<void>): Promise<void> {
+  async #withWorker(work: (worker: Worker) => Promise<void>, mayRetry = (): boolean => true): Promise<void> {
     const slot = this.#idle.shift() ?? (await new Promise<Slot>((resolve) => this.#waiting.push(resolve)));
     try {
       for (let tries = 1; ; tries++) {
@@ -98,7 +99,7 @@ export class LocalExecutor implements Executor {
           return await work(worker);
         } catch (error) {
           if (this.#closing) throw new HostError("the campaign was stopped");
-          if (error instanceof WorkerDied && tries < MOST_TRIES) continue;
+          if (error instanceof WorkerDied && tries < MOST_TRIES && (!isStarted || mayRetry())) continue;
           throw isStarted
             ? error
             : new HostError(`cannot start a worker: ${messageOf(error)}${accessHint(messageOf(error))}`);

@@ -26,7 +26,7 @@ async function start(request: Extract<Request, { kind: "start" }>): Promise<void
     if (bavail * bsize < LEAST_FREE_BYTES) throw new HostError(`the disk that holds ${scratch} is full`);
   };
   const { experiment }: { experiment: Experiment } = await import(request.module);
-  runner = experiment.createRunner({ scratch, timeoutMs, assertRoom });
+  runner = await experiment.createRunner({ scratch, timeoutMs, assertRoom });
 }
 
 async function serve(request: Request): Promise<void> {

@@ -1,5 +1,5 @@
-import { accessSync, constants } from "node:fs";
-import { delimiter, join } from "node:path";
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
 import koffi from "koffi";
 import { UsageError } from "./errors.js";
 
@@ -20,10 +20,13 @@ export function isExecutable(path: string): boolean {
   }
 }
 
+export function findOnPath(name: string): string | undefined {
+  const paths = (process.env.PATH ?? "").split(delimiter).map((folder) => resolve(folder, name));
+  return paths.find((path) => isExecutable(path) && statSync(path).isFile());
+}
+
 export function program(name: string, debianPackage: string, purpose: string): Requirement {
-  const isMet = (): boolean =>
-    (process.env.PATH ?? "").split(delimiter).some((folder) => isExecutable(join(folder, name)));
-  return { name, purpose, debianPackage, isMet };
+  return { name, purpose, debianPackage, isMet: () => findOnPath(name) !== undefined };
 }
 
 export function sharedLibrary(name: string, debianPackage: string, purpose: string): Requirement {

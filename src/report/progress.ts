@@ -1,5 +1,6 @@
 import { SingleBar } from "cli-progress";
 import type { Progress } from "../campaign/loop.js";
+import { MOST_RUNS } from "../campaign/options.js";
 
 const PLAIN_LINE_EVERY_MS = 5000;
 
@@ -29,7 +30,10 @@ export class ProgressDisplay {
 
     if (this.#stream.isTTY) {
       this.#bar ??= this.#startBar(progress, status);
-      this.#bar.update(progress.done, { status });
+      const { done, total, msLeft } = progress;
+      const elapsed = now - this.#start.at;
+      const timeUsed = msLeft === undefined ? 0 : elapsed / (elapsed + msLeft + 1);
+      this.#bar.update(Math.max(done / total, timeUsed), { status });
     } else if (now - this.#printedAt >= PLAIN_LINE_EVERY_MS || progress.done === progress.total) {
       this.#printedAt = now;
       this.#stream.write(`${status}\n`);
@@ -40,16 +44,18 @@ export class ProgressDisplay {
     this.#bar?.stop();
   }
 
-  #status({ done, total, counts }: Progress, msPerRun: number): string {
-    const left = Number.isFinite(msPerRun) && done < total ? [`${duration(msPerRun * (total - done))} left`] : [];
+  #status({ done, total, counts, msLeft = Infinity }: Progress, msPerRun: number): string {
+    const ms = Math.min(msLeft, Number.isFinite(msPerRun) ? msPerRun * (total - done) : Infinity);
+    const left = Number.isFinite(ms) && done < total ? [`${duration(ms)} left`] : [];
+    const runs = Number.isFinite(msLeft) && total === MOST_RUNS ? `${done} runs` : `${done}/${total} runs`;
     const seen = Object.entries(counts).filter(([, count]) => count > 0);
-    return [`${done}/${total} runs`, ...left, ...seen.map(([outcome, count]) => `${outcome} ${count}`)].join(" | ");
+    return [runs, ...left, ...seen.map(([outcome, count]) => `${outcome} ${count}`)].join(" | ");
   }
 
   #startBar({ done, total }: Progress, status: string): SingleBar {
     // With `linewrap`, the bar is cut to the terminal's width, and leaves its modes alone should upset be killed.
     const bar = new SingleBar({ stream: this.#stream, format: "[{bar}] {status}", barsize: 16, linewrap: true });
-    bar.start(total, done, { status });
+    bar.start(1, done / total, { status });
     return bar;
   }
 }

@@ -5,13 +5,17 @@ import { printable } from "./text.js";
 interface ShownFault {
   instruction?: string;
   register?: string;
+  address?: string;
   before: string;
   after: string;
   call_chain?: string[];
 }
 
-function faultLines({ instruction, register, before, after, call_chain = [] }: ShownFault): string[] {
-  return [`  ${instruction}: ${register} ${before} -> ${after}`, ...call_chain.map((frame) => `    in ${frame}`)];
+function faultLines({ instruction, register, address, before, after, call_chain = [] }: ShownFault): string[] {
+  return [
+    `  ${instruction}: ${register ?? `at ${address}`} ${before} -> ${after}`,
+    ...call_chain.map((frame) => `    in ${frame}`),
+  ];
 }
 
 /** One run's story, from its fault to its outcome. */

@@ -59,8 +59,17 @@ function coverageLines({ runs_planned, runs_stored, runs_counted }: Summary): st
   ];
 }
 
+function samplingLines({ fault_space }: Summary): string[] {
+  if (!fault_space) return [];
+  const { model, instructions, departures } = fault_space;
+  const space = `Fault space: ${instructions.toLocaleString("en")} executed instructions can take a fault of the ${model} model.`;
+  return [space, ...departures.map(printable)];
+}
+
 /** What a campaign closes with. */
 export function closingText(summary: Summary): string {
-  const parts = [...coverageLines(summary), outcomeTable(summary), ...spreadTable(summary), ...findingLines(summary)];
+  const parts = [coverageLines, outcomeTable, spreadTable, findingLines, samplingLines].flatMap((part) =>
+    part(summary),
+  );
   return `${parts.join("\n")}\n`;
 }

@@ -3,7 +3,7 @@ export interface Interval {
   high: number;
 }
 
-const Z_95 = 1.959963984540054;
+export const Z_95 = 1.959963984540054;
 
 /** The 95% Wilson score interval of a proportion. With no trials, anything is possible. */
 export function wilsonInterval(successes: number, trials: number): Interval {

@@ -3,8 +3,9 @@ import type { Experiment } from "../../campaign/experiment.js";
 import { pick } from "../../campaign/seeds.js";
 import type { Requirement } from "../../host/requirements.js";
 import { silentCorruptions } from "./findings.js";
-import { OUTCOMES } from "./judge.js";
+import { OUTCOMES, UNRATED } from "./judge.js";
 import { preflight } from "./preflight.js";
+import type { ProcessRecord } from "./record.js";
 import { ProcessRunner } from "./runner.js";
 import { ProcessScribe } from "./scribe.js";
 import { pickSite } from "./site.js";
@@ -13,7 +14,7 @@ import { CXXFILT } from "./symbols/demangle.js";
 import { ADDR2LINE } from "./symbols/symbolizer.js";
 import { LIBUNWIND } from "./tracer/unwind.js";
 
-const TRACER_REQUIREMENTS: readonly Requirement[] = [ADDR2LINE, CXXFILT, LIBUNWIND];
+export const TRACER_REQUIREMENTS: readonly Requirement[] = [ADDR2LINE, CXXFILT, LIBUNWIND];
 
 /** The experiment that flips one bit in each run of the program that a suite describes. */
 export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<ProcessShapes<Spec>> {
@@ -21,8 +22,8 @@ export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<P
     kind: suite.kind,
     module: suite.module,
     outcomes: OUTCOMES,
-    unrated: ["NO_INJECTION", "ERROR"],
-    batchSize: 1,
+    unrated: UNRATED,
+    batchSize: () => 1,
 
     requirements: (spec) => [...TRACER_REQUIREMENTS, ...suite.requirements(spec)],
     workersPerCore: suite.workersPerCore,
@@ -42,7 +43,7 @@ export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<P
 
     createRunner: (context) => new ProcessRunner(suite, context),
     createScribe: (spec, baseline) => new ProcessScribe(suite, spec, baseline),
-    finish: silentCorruptions,
+    finish: (runs) => silentCorruptions(runs, (record) => `${(record as ProcessRecord).faults[0]?.function}`),
     summarize: suite.summarize,
   };
 }

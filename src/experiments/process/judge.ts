@@ -1,6 +1,7 @@
 import type { Injection, RunEnd } from "./inject.js";
 
 export const OUTCOMES = ["SDC", "CORRUPTION", "CRASH", "HANG", "NO_EFFECT", "NO_INJECTION", "ERROR"] as const;
+export const UNRATED: readonly Outcome[] = ["NO_INJECTION", "ERROR"];
 export type Outcome = (typeof OUTCOMES)[number];
 
 /** What a suite's oracle makes of the files and output that a run left. */

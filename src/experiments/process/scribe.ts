@@ -3,8 +3,8 @@ import type { Injection, RunEnd } from "./inject.js";
 import type { Fault, Location, ProcessRecord } from "./record.js";
 import type { Site } from "./site.js";
 import type { ProcessBaseline, ProcessPlan, ProcessResult, ProcessShapes, ProcessSuite, Variant } from "./suite.js";
+import { Locator } from "./symbols/locator.js";
 import type { Place } from "./symbols/modules.js";
-import { Symbolizer } from "./symbols/symbolizer.js";
 
 const UNKNOWN_FUNCTION = "?";
 
@@ -25,7 +25,7 @@ function facetsOf(site: Site | undefined, record: ProcessRecord): Record<string,
 
 /** Turns a worker's addresses into functions and source lines. */
 export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
-  readonly #symbolizer = new Symbolizer();
+  readonly #locator = new Locator();
   readonly #suite: ProcessSuite<Spec>;
   readonly #spec: Spec;
   readonly #baseline: ProcessBaseline;
@@ -102,19 +102,11 @@ export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
   }
 
   /** `fallback` names the innermost function where no symbol does. */
-  async #locate(chain: readonly Place[], fallback = UNKNOWN_FUNCTION): Promise<Location> {
-    const [innermost = [], ...callers] = await Promise.all(chain.map((place) => this.#symbolizer.frames(place)));
-    return {
-      function: innermost.at(-1)?.function ?? fallback,
-      source: innermost[0]?.source ?? "",
-      call_chain: [
-        ...innermost.map((frame) => `${frame.function ?? fallback} @ ${frame.source}`),
-        ...callers.flat().map((frame) => `${frame.function ?? UNKNOWN_FUNCTION} @ ${frame.source}`),
-      ],
-    };
+  #locate(chain: readonly Place[], fallback = UNKNOWN_FUNCTION): Promise<Location> {
+    return this.#locator.locate(chain, (_place, depth) => (depth === 0 ? fallback : UNKNOWN_FUNCTION));
   }
 
   [Symbol.dispose](): void {
-    this.#symbolizer[Symbol.dispose]();
+    this.#locator[Symbol.dispose]();
   }
 }

@@ -51,4 +51,4 @@ export type CacheTrap =
   /** The block's entry has been closed. */
   | { kind: "closed"; address: number }
   /** A defect is about to strike for the first time, after the instruction that ends at `address`. */
-  | { kind: "defect"; address: number; next: number };
+  | { kind: "defect"; address: number; block: Block };

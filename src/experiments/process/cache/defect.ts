@@ -42,8 +42,8 @@ function xorWithMask(operand: Exclude<Operand, { type: "flag_flip" }>): Uint8Arr
 
 export interface DefectOptions {
   place: Place;
-  operand: Operand;
-  bits: readonly number[];
+  /** Which register of the instruction at the start of `source` is wrong. */
+  operandOf(source: Buffer): Operand | undefined;
   /** It strikes at execution `first`, and then at one in `every`. */
   first: number;
   every: number;
@@ -61,9 +61,12 @@ export class Defect {
 
   /** Other threads count down from 0, and never get there again. */
   afflict(area: Area): void {
-    const { operand, bits, first } = this.#options;
-    area.set(SLOT.defectDue, first);
+    area.set(SLOT.defectDue, this.#options.first);
     area.set(SLOT.defectTraps, 1);
+  }
+
+  /** At the first strike, for all that follow. */
+  setBits(area: Area, operand: Operand, bits: readonly number[]): void {
     // `lahf` and `seto` hold the flags in ax: the overflow flag in al, the others in ah.
     const shifted = (bit: number): number => {
       if (operand.type === "flag_flip") return bit === OVERFLOW_FLAG ? 0 : 8 + bit;
@@ -78,16 +81,17 @@ export class Defect {
     const { place } = this.#options;
     if (start.module !== place.module) return;
     const index = block.instructions.findIndex(({ offset }) => start.offset + offset === place.offset);
-    const hook = block.instructions[index]?.hook;
-    if (hook === undefined) return;
+    const { hook, offset = 0 } = block.instructions[index] ?? {};
+    const operand = hook === undefined ? undefined : this.#options.operandOf(block.source.subarray(offset));
+    if (hook === undefined || !operand) return;
 
     const code = this.#stubs.get(image) ?? image.assembleAt(IMAGE.defects);
     this.#stubs.set(image, code);
     const stub = code.here;
     const address = block.address + (block.instructions[index + 1]?.offset ?? block.source.length);
     const next = hook + emit.NOP5.length / 2;
-    this.#countDown(code, next, (at) => image.addTrap(at, { kind: "defect", address, next }));
-    this.#strike(code).jump(next);
+    this.#countDown(code, next, (at) => image.addTrap(at, { kind: "defect", address, block }));
+    this.#strike(code, operand).jump(next);
     image.setJump(hook, stub);
     this.#hooks.push({ image, at: hook });
   }
@@ -108,8 +112,7 @@ export class Defect {
     emit.giveBack(code, RCX);
   }
 
-  #strike(code: Assembler): Assembler {
-    const { operand } = this.#options;
+  #strike(code: Assembler, operand: Operand): Assembler {
     if (operand.type === "lane_bit_flip") return code.bytes(xorWithMask(operand));
 
     emit.borrow(code, RAX).op("9f").op("0f90c0"); // lahf; seto al

@@ -55,6 +55,8 @@ export class Image {
   readonly #settled: CodeRegion[] = [];
   /** Where different code has been seen at different times. */
   readonly #contested: Range[] = [];
+  /** The block under way, which can branch to itself. */
+  #translating = { address: -1, entry: 0 };
   #closedBytes: Uint8Array | undefined;
 
   constructor(
@@ -71,13 +73,11 @@ export class Image {
     this.missedAt = missedBranch(this.#cold).here;
     this.#translator = new Translator({
       ...{ hot: this.#hot, cold: this.#cold, hasHooks: context.hasHooks, hasGates: context.hasGates },
-      entryOf: (address) => (address === this.#translating ? this.#translatingAt : this.#current.get(address)?.entry),
+      entryOf: (address) =>
+        (address === this.#translating.address ? this.#translating : this.#current.get(address))?.entry,
       addTrap: (at, trap) => this.addTrap(at, trap),
     });
   }
-
-  #translating = 0;
-  #translatingAt = 0;
 
   assembleAt(address: number): Assembler {
     return new Assembler(address, this.#bytes.subarray(address - IMAGE.start));
@@ -140,7 +140,7 @@ export class Image {
     const range = { start: address, end: address + source.length };
     const isGuarded = region.isVolatile || this.#contested.some((contested) => overlap(contested, range));
 
-    [this.#translating, this.#translatingAt] = [address, this.#hot.here];
+    this.#translating = { address, entry: this.#hot.here };
     const counters = catalog.countersOf(number);
     const order = { number, address, source, isGuarded, counters, beginsWithin: beginsWithin(place) };
     const { block, fallsTo } = this.#translator.translate(order);

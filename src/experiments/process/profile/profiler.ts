@@ -1,5 +1,5 @@
 import { readlinkSync } from "node:fs";
-import { FunctionNames } from "../symbols/function-names.js";
+import { boundImplementations, FunctionNames } from "../symbols/function-names.js";
 import { ModuleMap, type Place } from "../symbols/modules.js";
 import { BREAKPOINT_SLOTS } from "../tracer/thread.js";
 import type { Tracee } from "../tracer/tracee.js";
@@ -27,7 +27,7 @@ export function profilePass(tracee: Tracee, scope: Scope, targetsDone: number): 
   const loaded = modules.files.map(({ path, base }) => ({ path, base }));
   const paths = loaded.map(({ path }) => path);
   const resolved = resolveScope(readlinkSync(`/proc/${tracee.pid}/exe`), paths, scope);
-  const names = new FunctionNames(modules, tracee.memory);
+  const names = new FunctionNames(boundImplementations(modules, tracee.memory));
 
   const room = BREAKPOINT_SLOTS - 1 - resolved.entries.length;
   const targets = resolved.targets.slice(targetsDone, targetsDone + room);

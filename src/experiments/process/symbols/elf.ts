@@ -20,6 +20,7 @@ interface Section {
   position: number;
   size: number;
   link: number;
+  isCode: boolean;
 }
 
 interface Segment {
@@ -45,6 +46,8 @@ const SEGMENT = { load: 1, frameIndex: 0x6474e550 };
 const SECTION = { symbols: 2, relocations: 4, dynamicSymbols: 11 };
 const SYMBOL = { function: 2, indirectFunction: 10 };
 const RELOCATION = { globalData: 6, jumpSlot: 7 };
+const GLOBAL_WITHOUT_TYPE = 0x10;
+const EXECUTABLE_SECTION = 4;
 const ENTRY_BYTES = 24;
 /** Version 1, then the encodings that every linker uses for the pointer, the count and the table. */
 const FRAME_INDEX_HEADER = 0x3b031b01;
@@ -89,6 +92,7 @@ export class ElfFile {
       position: word(entry, 24),
       size: word(entry, 32),
       link: entry.readUInt32LE(40),
+      isCode: (entry.readUInt32LE(8) & EXECUTABLE_SECTION) !== 0,
     }));
     const first = this.#segments.find((segment) => segment.type === SEGMENT.load);
     this.linkBase = first ? first.address - first.position : 0;
@@ -167,7 +171,10 @@ export class ElfFile {
       const type = symbol.readUInt8(4) & 0xf;
       const indirect = type === SYMBOL.indirectFunction;
       const isDefined = symbol.readUInt16LE(6) !== 0;
-      if (!isDefined || (type !== SYMBOL.function && !indirect)) continue;
+      // Assembly often gives a function no type. Local labels would cut it into pieces.
+      const section = this.#sections[symbol.readUInt16LE(6)];
+      const isLabel = symbol.readUInt8(4) === GLOBAL_WITHOUT_TYPE && section?.isCode;
+      if (!isDefined || (type !== SYMBOL.function && !indirect && !isLabel)) continue;
       const offset = word(symbol, 8) - this.linkBase;
       entries.push({ names, nameAt: symbol.readUInt32LE(0), offset, size: word(symbol, 16), indirect });
     }

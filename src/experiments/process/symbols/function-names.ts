@@ -1,11 +1,34 @@
+import { existsSync } from "node:fs";
 import type { Memory } from "../tracer/memory.js";
 import { demangleNames } from "./demangle.js";
 import { sharedElfFile } from "./elf.js";
 import { isFile, type ModuleMap, type Place, placeName } from "./modules.js";
 
-function startOf(place: Place): Place {
+/** By the unwind tables. */
+export function startOf(place: Place): Place {
   const start = isFile(place.module) ? sharedElfFile(place.module).functionStart(place.offset) : undefined;
   return { module: place.module, offset: start ?? place.offset };
+}
+
+/**
+ * The code that a process runs for each function that picks an implementation, as memcpy does. A stripped libc has
+ * no symbol for it, but the import slots of its callers point to it, once they are bound.
+ */
+export function boundImplementations(modules: ModuleMap, memory: Memory): { name: string; place: Place }[] {
+  const files = modules.files
+    .filter(({ path }) => existsSync(path))
+    .map(({ path, base }) => ({ elf: sharedElfFile(path), base }));
+  const indirect = new Set(files.flatMap(({ elf }) => elf.indirectFunctions().map(({ name }) => name)));
+  return files.flatMap(({ elf, base }) =>
+    elf
+      .imports()
+      .filter(({ name }) => indirect.has(name))
+      .map(({ name, slot }) => ({ name, place: startOf(modules.placeOf(memory.readAddress(base + slot))) }))
+      // A slot that is not bound yet points into its own module's stubs.
+      .filter(
+        ({ name, place }) => place.module !== elf.path || elf.indirectFunctions().some((own) => own.name === name),
+      ),
+  );
 }
 
 /**
@@ -13,19 +36,12 @@ function startOf(place: Place): Place {
  * which debug packages are installed.
  */
 export class FunctionNames {
-  /** A stripped libc has no symbol for the memcpy that really runs, but its callers' import slots point to it. */
   readonly #implementations = new Map<string, string>();
 
-  /** The process must have bound its imports already, as with LD_BIND_NOW. */
-  constructor(modules: ModuleMap, memory: Memory) {
-    const files = modules.files.map(({ path, base }) => ({ elf: sharedElfFile(path), base }));
-    const indirect = new Set(files.flatMap(({ elf }) => elf.indirectFunctions().map(({ name }) => name)));
-    for (const { elf, base } of files) {
-      for (const { name, slot } of elf.imports().filter((entry) => indirect.has(entry.name))) {
-        const key = placeName(startOf(modules.placeOf(memory.readAddress(base + slot))));
-        const known = this.#implementations.get(key);
-        if (known === undefined || name.length < known.length) this.#implementations.set(key, name);
-      }
+  constructor(implementations: readonly { name: string; place: Place }[]) {
+    for (const { name, place } of implementations) {
+      const known = this.#implementations.get(placeName(place));
+      if (known === undefined || name.length < known.length) this.#implementations.set(placeName(place), name);
     }
   }
 
@@ -35,10 +51,10 @@ export class FunctionNames {
       isFile(module) ? sharedElfFile(module).functionAt(offset)?.name : undefined,
     );
     const demangled = demangleNames(symbols.map((symbol) => symbol ?? ""));
-    return places.map((place, index) => demangled[index] || this.#withoutSymbol(place));
+    return places.map((place, index) => demangled[index] || this.withoutSymbol(place));
   }
 
-  #withoutSymbol(place: Place): string {
+  withoutSymbol(place: Place): string {
     const start = placeName(startOf(place));
     return this.#implementations.get(start) ?? start;
   }

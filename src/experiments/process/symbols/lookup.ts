@@ -8,7 +8,7 @@ export interface FoundFunction {
 }
 
 /** Pieces that the compiler split off a function. Entering one is not calling it. */
-const FRAGMENT = /\.(cold|part)\b/;
+export const FRAGMENT = /\.(cold|part)\b/;
 
 const remembered = new Map<string, FoundFunction[]>();
 

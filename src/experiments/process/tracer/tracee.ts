@@ -117,7 +117,7 @@ export class Tracee implements Disposable {
     });
   }
 
-  /** Replaces the limits. CPU time and sleep count anew from here. */
+  /** Replaces the limits. Time counts anew from here. */
   limit(limits: TimeLimits): void {
     this.#watchdog.restart(limits, this.#threads);
   }
@@ -126,14 +126,9 @@ export class Tracee implements Disposable {
     this.#watchdog.wakeIn(ms);
   }
 
-  /** The next trap in the process, or undefined once it has an ending. */
-  next(): Trap | undefined {
-    return this.ending ? undefined : (this.#deferred.shift() ?? this.#awaitTrap());
-  }
-
-  /** Deals with what happens until `isDone` holds. Traps wait for `next`. */
-  runUntil(isDone: () => boolean): void {
-    for (let trap = this.#awaitTrap(isDone); trap; trap = this.#awaitTrap(isDone)) this.#deferred.push(trap);
+  /** The next trap in the process, or undefined once it has an ending, or `isDone` holds. */
+  next(isDone?: () => boolean): Trap | undefined {
+    return this.ending ? undefined : (this.#deferred.shift() ?? this.#awaitTrap(isDone));
   }
 
   #awaitTrap(isDone?: () => boolean): Trap | undefined {
@@ -241,7 +236,8 @@ export class Tracee implements Disposable {
   }
 
   #handleSignal(thread: Thread, signal: number): Trap | undefined {
-    const action = this.#supervisor?.onSignal(thread, signal) ?? this.#usualAction(thread, signal);
+    const supervisor = this.#isLoaded ? this.#supervisor : undefined;
+    const action = supervisor?.onSignal(thread, signal) ?? this.#usualAction(thread, signal);
     if (action === "crash") this.crash(thread, signal);
     else if (action === "deliver" || action === "resume") {
       if (action === "deliver") thread.holdSignal(signal);

@@ -46,6 +46,7 @@ export class Watchdog implements Disposable {
   readonly #ticker = startTicker(TICK_MS);
   readonly #started = performance.now();
   readonly #cpuByProcess = new Map<number, number>();
+  #limitedAt = this.#started;
   #sampled = this.#started;
   #dueAt = this.#started + TICK_MS / 2;
   #cpuMs = 0;
@@ -59,10 +60,11 @@ export class Watchdog implements Disposable {
     return { wallMs: performance.now() - this.#started, idleMs: this.#idleMs };
   }
 
-  /** CPU time and sleep count anew from here, toward other limits. */
+  /** Time counts anew from here, toward other limits. */
   restart(limits: TimeLimits, threads: ReadonlyMap<number, Thread>): void {
     for (const { pid } of threads.values()) this.#cpuByProcess.set(pid, processCpuMs(pid) ?? 0);
     this.#limits = limits;
+    this.#limitedAt = performance.now();
     this.#cpuMs = 0;
     this.#idleMs = 0;
   }
@@ -78,7 +80,7 @@ export class Watchdog implements Disposable {
   check(threads: ReadonlyMap<number, Thread>): string | undefined {
     const { cpuMs = Infinity, idleMs = Infinity, wallMs = Infinity, memoryBytes = Infinity } = this.#limits;
     const now = performance.now();
-    if (now - this.#started > wallMs) return `ran for more than ${seconds(wallMs)}`;
+    if (now - this.#limitedAt > wallMs) return `ran for more than ${seconds(wallMs)}`;
     this.peaks.threads = Math.max(this.peaks.threads, threads.size);
     if (threads.size > (this.#limits.threads ?? Infinity)) {
       return `had more than ${this.#limits.threads} threads and processes`;

@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import type { CampaignOptions } from "../campaign/options.js";
+import { runInject } from "../library/campaigns.js";
+import { type InjectOptions, MODEL_NAMES, REGIONS } from "../suites/inject/options.js";
+import { decimal, repeated, scientific, withCampaignOptions } from "./arguments.js";
+import { follow } from "./follow.js";
+
+function repeatedNumber(text: string, earlier: number[] = []): number[] {
+  return [...earlier, decimal(text)];
+}
+
+export function addInjectCommand(program: Command): void {
+  const command = program
+    .command("inject")
+    .description("make a fault in each of many runs of any program, and count the outcomes")
+    .usage("[options] -- <program> [argument...]")
+    .argument("<program...>", "the program and its arguments")
+    .showHelpAfterError("(the program's own options go after --)");
+
+  command
+    .optionsGroup("The program:")
+    .option("--stdin <file>", "a file for it to read")
+    .option("--input <path>", "copy this file or folder into each run's folder (repeatable)", repeated)
+    .option("--env <name[=value]>", "set a variable, or pass one on (repeatable)", repeated);
+  command
+    .optionsGroup("Sites:")
+    .option("--function <name>", "only this function's own instructions; * and ? are wild (repeatable)", repeated)
+    .option("--within <name>", "only what runs under a call of this function (repeatable)", repeated)
+    .option("--module <name>", "only this program or library (repeatable)", repeated);
+  command
+    .optionsGroup("Faults:")
+    .option("--model <name>", `${MODEL_NAMES.join(", ")} (default: result)`)
+    .option("--bits <n>", "flip this many neighbouring bits", decimal)
+    .option("--faults <n>", "make this many faults in each run", decimal)
+    .option("--every <n>", "with stuck: wrong one time in this many", decimal)
+    .option("--region <name>", `with memory: ${REGIONS.join(", ")} (repeatable)`, repeated)
+    .option("--no-flip", "a control: go to every site and change nothing");
+  command
+    .optionsGroup("Judging a run:")
+    .option("--output <path>", "compare this file or folder too (repeatable)", repeated)
+    .option("--ignore <regex>", "cut what this matches out of the output (repeatable)", repeated)
+    .option("--tolerance <fraction>", "how far a number may be off, relative to its value", scientific)
+    .option("--absolute-tolerance <x>", "how far any number may be off", scientific)
+    .option("--expect-exit <code>", "what a fault-free run exits with (default: 0)", decimal)
+    .option("--detected-exit <code>", "the program has caught an error (repeatable)", repeatedNumber)
+    .option("--detected-pattern <regex>", "the same, by its stdout or stderr (repeatable)", repeated)
+    .option("--check <command>", "fails if the output is wrong; it reads the program's stdout")
+    .option("--oracle <module>", "a JavaScript module that judges each run");
+
+  withCampaignOptions(command.optionsGroup("The campaign:"))
+    .option("--exhaustive", "make every possible fault once")
+    .option("--no-shortcuts", "run everything from start to end")
+    .action((words: string[], options: Omit<InjectOptions, "command"> & CampaignOptions) =>
+      follow((hooks) => runInject({ ...options, command: words, ...hooks })),
+    );
+}

@@ -1,0 +1,32 @@
+import { readFileSync } from "node:fs";
+import iced from "iced-x86";
+import { FLAGS, flagBits, operandOf } from "../x86/operands.js";
+import { type Model, registerTarget, type Target } from "./model.js";
+
+const { Register } = iced;
+
+function sixteenFrom(first: number): number[] {
+  return Array.from({ length: 16 }, (_, number) => first + number);
+}
+
+function allRegisters(): Target[] {
+  const hasAvx = /^flags.* avx\b/m.test(readFileSync("/proc/cpuinfo", "utf8"));
+  const registers = [
+    ...sixteenFrom(Register.RAX),
+    Register.RIP,
+    ...sixteenFrom(hasAvx ? Register.YMM0 : Register.XMM0),
+  ];
+  const operands = registers.flatMap((each) => operandOf(each) ?? []);
+  return [
+    ...operands.map((operand) => registerTarget(operand, "before")),
+    registerTarget(FLAGS, "before", flagBits(-1)),
+  ];
+}
+
+let targets: Target[] | undefined;
+
+/** Any register, whatever the instruction is about to do. */
+export const register: Model = () => {
+  targets ??= allRegisters();
+  return targets;
+};

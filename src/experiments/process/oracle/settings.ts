@@ -1,0 +1,39 @@
+/** How a run is judged. */
+export interface OracleSettings {
+  /** Files and folders, relative to the run's folder. */
+  outputs: string[];
+  /** Regular expressions. What they match is cut out before outputs are compared. */
+  ignore: string[];
+  tolerance?: { relative: number; absolute: number };
+  /** What a fault-free run exits with. */
+  expectExit: number;
+  detectedExit: number[];
+  detectedPattern: string[];
+  /** A shell command that fails if the output is wrong. */
+  check?: string;
+  /** The path of a module whose default export is an `Oracle`. */
+  module?: string;
+}
+
+/** What a custom oracle is given, after a run that exited. */
+export interface FinishedRun {
+  /** The run's working folder, with whatever it wrote. */
+  folder: string;
+  exitCode: number;
+  stdout: Buffer;
+  stderr: Buffer;
+  /** Of a fault-free run. */
+  baseline: { stdout: Buffer; stderr: Buffer };
+}
+
+export const ORACLE_OUTCOMES = ["SDC", "CORRUPTION", "CRASH", "NO_EFFECT"] as const;
+type OracleOutcome = (typeof ORACLE_OUTCOMES)[number];
+type Ruling = OracleOutcome | { outcome: OracleOutcome; detail?: string } | undefined;
+
+/** Judges a run that exited, by that run alone. With `undefined`, the usual comparison does. */
+export type Oracle = (run: FinishedRun) => Ruling | Promise<Ruling>;
+
+/** Outputs are bytes, each taken for one character, so the pattern's own text becomes bytes too. */
+export function bytePattern(pattern: string): RegExp {
+  return new RegExp(Buffer.from(pattern).toString("latin1"), "gm");
+}

@@ -1,0 +1,95 @@
+import { basename } from "node:path";
+import type { Experiment, PrepareContext, Prepared } from "../../../campaign/experiment.js";
+import { MOST_RUNS } from "../../../campaign/options.js";
+import { UsageError } from "../../../host/errors.js";
+import { TRACER_REQUIREMENTS } from "../experiment.js";
+import { silentCorruptions } from "../findings.js";
+import { OUTCOMES, UNRATED } from "../judge.js";
+import { filesOfInputs } from "./inputs.js";
+import { samplingOf } from "./sampling.js";
+import type { ProgramRecord } from "./scribe.js";
+import { ProgramScribe } from "./scribe.js";
+import { type FaultSpace, Sampler } from "./space.js";
+import type { ProgramShapes, ProgramSpec } from "./spec.js";
+
+/** A batch is about this long. One of a program that reads the clock needs a fault-free run, so it has a least size. */
+const BATCH = { ms: 1000, most: 32, leastWithClock: 12 };
+
+const samplers = new WeakMap<FaultSpace, Sampler>();
+
+function samplerOf(space: FaultSpace): Sampler {
+  const sampler = samplers.get(space) ?? new Sampler(space);
+  samplers.set(space, sampler);
+  return sampler;
+}
+
+function assertUsable(spec: ProgramSpec, { instructions, faults }: Sampler): void {
+  if (instructions === 0) {
+    const { model, bits } = spec.fault;
+    throw new UsageError(
+      `no instruction that a fault-free run executes there can take a fault of --model ${model}` +
+        `${bits > 1 ? ` with --bits ${bits}` : ""}. Widen the scope, or choose another model.`,
+    );
+  }
+  if (spec.exhaustive && faults > MOST_RUNS) {
+    throw new UsageError(
+      `--exhaustive would take ${faults} runs, and the most is ${MOST_RUNS}. ` +
+        "Narrow it with --function, or sample with --margin.",
+    );
+  }
+}
+
+async function prepare(spec: ProgramSpec, context: PrepareContext<ProgramShapes>): Promise<Prepared<ProgramShapes>> {
+  const inputs = filesOfInputs(spec);
+  context.log(`preflight: making fault-free runs of ${basename(spec.argv[0] ?? "")}, and counting their instructions`);
+  const { space, facts } = (await context.profile(spec)).profile;
+  const sampler = samplerOf(space);
+  assertUsable(spec, sampler);
+
+  const { wallMs, cpuMs } = facts.native;
+  if (wallMs > (context.timeoutMs ?? Infinity)) {
+    throw new UsageError(`--timeout is too short: a fault-free run takes ${(wallMs / 1000).toPrecision(2)} s`);
+  }
+  context.log(`preflight: a run takes ${cpuMs.toFixed(1)} ms of CPU, and has ${sampler.instructions} sites`);
+  if (spec.shortcuts && facts.barrier !== undefined) {
+    context.log(`preflight: runs can share their start only until ${facts.barrier}`);
+  }
+  if (facts.drift > 0) context.log("preflight: two fault-free runs took different paths, so a replay may not be exact");
+
+  return {
+    baseline: { ...facts, spec },
+    binaries: [...new Set([spec.argv[0] ?? "", ...facts.modules, ...inputs])],
+    repeatable: facts.drift === 0 && facts.native.threads === 1,
+    size: spec.exhaustive ? sampler.faults : undefined,
+    sampling: samplingOf(spec, facts, sampler),
+  };
+}
+
+/** Where on its line a fault landed; without debug info, only in which function. */
+function lineOf({ faults: [fault] }: ProgramRecord): string {
+  return /:\d+$/.test(fault?.source ?? "") ? `${fault?.function} at ${fault?.source}` : `${fault?.function}`;
+}
+
+/** The experiment that injects into any program, with no help from it. */
+export const experiment: Experiment<ProgramShapes> = {
+  kind: "inject",
+  module: import.meta.url,
+  outcomes: OUTCOMES,
+  unrated: UNRATED,
+  batchSize: ({ native, readsClock }) =>
+    Math.max(readsClock ? BATCH.leastWithClock : 1, Math.min(BATCH.most, Math.floor(BATCH.ms / native.wallMs))),
+
+  requirements: () => [...TRACER_REQUIREMENTS],
+  prepare,
+  pickVariant: ({ spec }) => spec,
+  plan: ({ spec }, index, rng, picked) => {
+    if (!picked) throw new TypeError("a plan needs the fault space");
+    const sampler = samplerOf(picked.profile.space);
+    return spec.exhaustive ? sampler.enumerate(index) : sampler.draw(rng, spec.fault.faults);
+  },
+
+  // The decoder is slow to load, and the coordinator has no use for it.
+  createRunner: async (context) => new (await import("./runner.js")).ProgramRunner(context),
+  createScribe: (_spec, baseline) => new ProgramScribe(baseline),
+  finish: (runs) => silentCorruptions(runs, (record) => lineOf(record as ProgramRecord)),
+};

@@ -1,0 +1,117 @@
+import type { Cache } from "../cache/cache.js";
+import { CodeMap } from "../cache/code-map.js";
+import { type Arrival, Conductor, type Listener } from "../cache/conductor.js";
+import { Task } from "../cache/task.js";
+import type { Checkpoint } from "../checkpoints/checkpoint.js";
+import type { Behaviour, Crash } from "../oracle/verdict.js";
+import { effectOf } from "../tracer/signals.js";
+import type { Command } from "../tracer/spawn.js";
+import type { Thread } from "../tracer/thread.js";
+import { FATAL_SIGNALS, Tracee } from "../tracer/tracee.js";
+import { callChain } from "../tracer/unwind.js";
+import { signalName } from "../tracer/wait.js";
+import type { TimeLimits } from "../tracer/watchdog.js";
+import type { Appetite } from "./spec.js";
+
+/** A program may take faults by the million on purpose, as some collectors do, and only so many are unwound. */
+const MOST_MISHAPS = 16;
+
+/** A command, or a copy that a checkpoint has made. */
+export type Origin = Command | { copy: Thread; of: Checkpoint };
+export type RunListener = Omit<Listener, "onSignal"> & { onSignal?(): void };
+
+/** One run of the program, with all its processes. It starts in the cache. Disposing of it kills them all. */
+export class Run implements Disposable {
+  readonly conductor: Conductor;
+  readonly tracee: Tracee;
+  readonly #cache: Cache;
+  #mishap: Behaviour["mishap"];
+  #mishapThread: Thread | undefined;
+  #mishaps = 0;
+  #isDisposed = false;
+  #death: Crash | undefined;
+  /** The first thread of a copy, until it is first resumed. */
+  #unstarted: Thread | undefined;
+
+  constructor(cache: Cache, origin: Origin, limits: TimeLimits, listener: RunListener = {}) {
+    this.#cache = cache;
+    this.conductor = new Conductor(cache, {
+      ...listener,
+      onSignal: (thread, signal, isPlaced) => {
+        listener.onSignal?.();
+        return isPlaced ? this.#onSignal(thread, signal) : "deliver";
+      },
+    });
+    this.tracee = new Tracee("copy" in origin ? origin.copy : origin, limits, this.conductor);
+    if (!("copy" in origin)) return;
+
+    const task = new Task("0", origin.copy, cache);
+    task.inherit(origin.of.heritage);
+    this.conductor.seat(task);
+    this.#unstarted = origin.copy;
+  }
+
+  /** The next thread at which a counter or a defect has trapped. The caller resumes it. */
+  next(isOver?: () => boolean): Arrival | undefined {
+    if (this.#unstarted) this.tracee.resume(this.#unstarted);
+    this.#unstarted = undefined;
+    for (let trap = this.tracee.next(isOver); trap; trap = this.tracee.next(isOver)) {
+      const arrival = this.conductor.arrivalOf(trap.thread);
+      if (arrival && !this.conductor.isLeaving) return arrival;
+      this.tracee.resume(trap.thread);
+    }
+    return undefined;
+  }
+
+  /** Gets every thread out of the cache now, not when it next runs, as a debugger needs. */
+  leaveAtOnce(): void {
+    this.conductor.leave();
+    for (const thread of this.conductor.inside) thread.interrupt();
+    this.tracee.next(() => this.conductor.inside.length === 0);
+  }
+
+  /** Lets the run go to its end, in the cache unless it has been told to leave. */
+  finish(): Omit<Behaviour, "outputs"> & { appetite: Appetite } {
+    for (let arrival = this.next(); arrival; arrival = this.next()) this.tracee.resume(arrival.task.thread);
+    const { ending, elapsed, peaks } = this.tracee;
+    if (!ending) throw new Error("the run has no ending");
+    const appetite = { cpuMs: ending.kind === "exited" ? ending.cpuMs : 0, ...elapsed, ...peaks };
+    const chain = this.#death?.chain ?? [];
+    const end = ending.kind === "signal" ? { kind: ending.kind, signal: ending.signal, chain } : ending;
+    return { end, appetite, mishap: this.#mishap };
+  }
+
+  /** The program's own handlers get their signals. What would kill the first process ends the run before it does. */
+  #onSignal(thread: Thread, signal: number): "deliver" | "crash" {
+    const isFirstProcess = thread.pid === this.tracee.pid;
+    if (!isFirstProcess && !FATAL_SIGNALS.has(signal)) return "deliver";
+    const effect = effectOf(thread, signal);
+    if (effect === "none") return "deliver";
+
+    if (effect === "death" && isFirstProcess) {
+      // A crash handler that raises its signal again says nothing of the place.
+      const isEcho = this.#mishapThread === thread && !thread.isFaulting(signal);
+      this.#death = isEcho ? this.#mishap : this.#crashOf(thread, signal);
+      return "crash";
+    }
+    const isFatal = effect === "death";
+    if (FATAL_SIGNALS.has(signal) && !this.#mishap?.isFatal && (isFatal || this.#mishaps++ < MOST_MISHAPS)) {
+      this.#mishap = { ...this.#crashOf(thread, signal), isFatal };
+      this.#mishapThread = thread;
+    }
+    return "deliver";
+  }
+
+  #crashOf(thread: Thread, signal: number): Crash {
+    const code = new CodeMap(thread.id, this.#cache.options.scratch);
+    const chain = callChain(thread, { layout: code.key }).map((address) => code.placeOf(address));
+    return { signal: signalName(signal), chain };
+  }
+
+  [Symbol.dispose](): void {
+    if (this.#isDisposed) return;
+    this.#isDisposed = true;
+    this.tracee[Symbol.dispose]();
+    this.#cache.reset();
+  }
+}

@@ -1,0 +1,41 @@
+import type { Sampling } from "../../../campaign/experiment.js";
+import type { Sampler } from "./space.js";
+import type { Facts, ProgramSpec } from "./spec.js";
+
+function percent(share: number): string {
+  return `${Number((100 * share).toPrecision(2))}%`;
+}
+
+/** Every way in which a campaign is not a uniform draw from all eligible instructions that the run executes. */
+function departures({ scope, fault, exhaustive }: ProgramSpec, facts: Facts): string[] {
+  const flags = [
+    ...scope.functions.map((name) => `--function ${name}`),
+    ...scope.within.map((name) => `--within ${name}`),
+    ...scope.modules.map((name) => `--module ${name}`),
+  ];
+  const { drift, generatedInstructions } = facts;
+  const notes: [boolean, string][] = [
+    [flags.length > 0, `Sites are limited by ${flags.join(", ")}.`],
+    [exhaustive, "Every fault is made once, so an instruction weighs as much as it has bits."],
+    [fault.bits > 1, `Operands narrower than ${fault.bits} bits take no fault.`],
+    [fault.model === "stuck", "The defective instruction is drawn by how often it runs, and is wrong on one thread."],
+    [fault.model === "memory", "The byte is uniform over the memory mapped at that moment, used or not."],
+    [
+      drift > 0,
+      `Two fault-free runs differed in ${percent(drift)} of their sites. ` +
+        "A site that a run does not reach is NO_INJECTION, so the last executions of varying code are underweighted.",
+    ],
+    [generatedInstructions > 0, `${generatedInstructions} instructions ran in generated code, which has no sites.`],
+  ];
+  return notes.filter(([applies]) => applies).map(([, note]) => note);
+}
+
+export function samplingOf(spec: ProgramSpec, facts: Facts, { instructions, faults }: Sampler): Sampling {
+  return {
+    model: spec.fault.model,
+    instructions,
+    // How much memory there is to hit is known only at each site.
+    faults: spec.fault.model === "memory" ? null : faults,
+    departures: departures(spec, facts),
+  };
+}

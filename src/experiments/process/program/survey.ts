@@ -1,0 +1,121 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { RunnerContext } from "../../../campaign/experiment.js";
+import { UsageError } from "../../../host/errors.js";
+import { bytesIn } from "../oracle/outputs.js";
+import { isFile, type Place } from "../symbols/modules.js";
+import { type Census, takeCensus } from "./census.js";
+import { faultFreeProblem, outputsRecord } from "./fault-free.js";
+import { surveyLimits } from "./limits.js";
+import { type Finished, Rig } from "./rig.js";
+import { Scope } from "./scope.js";
+import { SpaceBuilder } from "./space-builder.js";
+import type { Appetite, Facts, ProgramShapes, ProgramSpec } from "./spec.js";
+
+const MOST_LANDMARKS = 128;
+/** Any closer, and making checkpoints costs more than they save. */
+const LANDMARKS_PER_MS = 4;
+/** Long enough for a time in whole seconds to change. */
+const CLOCK_SPAN_MS = 1100;
+/** A program that does not repeat its path gets up to this many runs, or this long, to show that its output varies. */
+const MORE_RUNS = { count: 10, ms: 2000 };
+/** With a tolerance or a custom oracle, the store keeps the outputs. */
+const MOST_KEPT_BYTES = 64 * 1024 ** 2;
+
+/** Makes the fault-free runs of the preflight, and from them the fault space. */
+export class Survey {
+  /** The worker goes on with it, and with the translations that it holds. */
+  rig: Rig;
+  readonly #spec: ProgramSpec;
+  readonly #natives: Appetite[] = [];
+
+  constructor(spec: ProgramSpec, context: RunnerContext) {
+    this.#spec = spec;
+    this.rig = new Rig(spec, [], context);
+  }
+
+  async run(): Promise<ProgramShapes["profile"]> {
+    await this.#runNatively();
+    const firstEnded = performance.now();
+    await this.#runNatively();
+
+    const first = await this.#count();
+    const executed = this.#executed(first);
+    const scope = new Scope(this.#spec.scope, executed, first.implementations);
+    if (scope.within.length > 0) this.#rebuildRig(scope.within);
+    const builder = new SpaceBuilder(this.rig.cache.catalog, scope, this.#spec.fault);
+
+    // The first count waits for its translations, and threads that spin meanwhile would look busier than they are.
+    let before = scope.within.length > 0 ? await this.#count() : first;
+    let census = await this.#count();
+    if (builder.drift(before.counts, census.counts) > 0) [before, census] = [census, await this.#count()];
+    const drift = builder.drift(before.counts, census.counts);
+
+    if (drift > 0 || census.counts.size > 1) await this.#runMore();
+    if (census.readsClock) {
+      await sleep(Math.max(0, firstEnded + CLOCK_SPAN_MS - performance.now()));
+      await this.#runNatively();
+    }
+
+    const native = this.#natives.sort((a, b) => a.cpuMs - b.cpuMs)[Math.floor(this.#natives.length / 2)] as Appetite;
+    const landmarks = 2 * Math.ceil(Math.min(MOST_LANDMARKS, LANDMARKS_PER_MS * native.cpuMs) / 2);
+    const facts: Facts = {
+      native: { ...native, threads: Math.max(...this.#natives.map(({ threads }) => threads)) },
+      counted: census.appetite,
+      outputs: this.#outputs(),
+      modules: [...new Set(executed.map(({ module }) => module))].filter(isFile),
+      within: scope.within,
+      implementations: first.implementations,
+      landmarks: builder.landmarks(census.counts, landmarks),
+      barrier: census.soundness.barrier,
+      readsClock: census.readsClock,
+      drift,
+      generatedInstructions: builder.generatedInstructions(census.counts),
+    };
+    return { space: builder.spaceOf(census.counts), facts };
+  }
+
+  #executed({ counts }: Census): Place[] {
+    const { catalog } = this.rig.cache;
+    const counters = new Set([...counts.values()].flatMap((each) => [...each.keys()]));
+    return [...counters].map((counter) => catalog.places[catalog.numberOfCounter(counter)] as Place);
+  }
+
+  #rebuildRig(within: readonly Place[]): void {
+    const { context, expected } = this.rig;
+    this.rig[Symbol.dispose]();
+    this.rig = new Rig(this.#spec, within, context);
+    this.rig.expected = expected;
+  }
+
+  #outputs(): Facts["outputs"] {
+    const { tolerance, module } = this.#spec.oracle;
+    if ((tolerance || module !== undefined) && bytesIn(this.rig.expected ?? new Map()) > MOST_KEPT_BYTES) {
+      throw new UsageError(
+        `with --tolerance or --oracle, the output may be at most ${MOST_KEPT_BYTES / 1024 ** 2} MiB`,
+      );
+    }
+    return outputsRecord(this.rig);
+  }
+
+  async #runNatively(): Promise<void> {
+    const finished = this.rig.runNatively(surveyLimits(this.rig.context.timeoutMs));
+    await this.#assertClean(finished, "");
+    this.#natives.push(finished.appetite);
+  }
+
+  async #runMore(): Promise<void> {
+    const until = performance.now() + MORE_RUNS.ms;
+    for (let count = 0; count < MORE_RUNS.count && performance.now() < until; count++) await this.#runNatively();
+  }
+
+  async #count(): Promise<Census> {
+    const census = takeCensus(this.rig, surveyLimits(this.rig.context.timeoutMs));
+    await this.#assertClean(census, "\nThis showed in a slower run, in which upset counted its instructions.");
+    return census;
+  }
+
+  async #assertClean(finished: Finished, remark: string): Promise<void> {
+    const problem = await faultFreeProblem(this.rig, finished);
+    if (problem !== undefined) throw new UsageError(problem + remark);
+  }
+}

@@ -1,0 +1,73 @@
+import { dirname, resolve } from "node:path";
+import type { z } from "zod";
+import type { CampaignResult } from "../campaign/campaign.js";
+import { CAMPAIGN_OPTIONS, type CampaignOptions, checkOptions, firstProblem, flagCase } from "../campaign/options.js";
+import { UsageError } from "../host/errors.js";
+import { nearMatches } from "../host/near-matches.js";
+import { readToml } from "../host/toml.js";
+import { startKind } from "./campaigns.js";
+import { KINDS, type Kind } from "./kinds.js";
+
+const NOT_IN_FILES = ["signal", "onLog", "onProgress"];
+const SIZES = ["runs", "margin", "timelimit"] as const;
+
+function camelCase(key: string): string {
+  return key.replaceAll(/[-_](\w)/g, (_, letter: string) => letter.toUpperCase());
+}
+
+function kindOf(path: string, name: unknown): Kind {
+  const kind = KINDS.find(({ experiment }) => experiment.kind === name);
+  if (kind) return kind;
+  const names = KINDS.map(({ experiment }) => `"${experiment.kind}"`).join(", ");
+  throw new UsageError(`${path}: the key "kind" ${name === undefined ? "is missing. It " : ""}must be one of ${names}`);
+}
+
+/** A flag that can be repeated is a list, but one value needs no brackets. */
+function asTyped(key: string, value: unknown, type: z.ZodType): unknown {
+  const isSingle = key !== "command" && !type.safeParse(value).success && !Array.isArray(value);
+  const problem = isSingle ? type.safeParse([value]).error?.issues[0] : undefined;
+  return isSingle && (!problem || problem.path.length > 0) ? [value] : value;
+}
+
+/** The keys are the command's flags, and errors name them as the file spells them. */
+function optionsIn(path: string, table: Record<string, unknown>, kind: Kind): Record<string, unknown> {
+  const all = Object.entries({ ...CAMPAIGN_OPTIONS, ...kind.options });
+  const shape = new Map<string, z.ZodType>(all.filter(([key]) => !NOT_IN_FILES.includes(key)));
+  const options: Record<string, unknown> = {};
+  const spellings = new Map<string, string>();
+  for (const [spelling, value] of Object.entries(table)) {
+    const key = camelCase(spelling);
+    const type = shape.get(key);
+    if (!type) {
+      const [near] = nearMatches(spelling, [...shape.keys()].map(flagCase));
+      const hint = near === undefined ? "" : `. Did you mean "${near}"?`;
+      throw new UsageError(`${path}: ${kind.experiment.kind} campaigns have no key "${spelling}"${hint}`);
+    }
+    if (spellings.has(key)) throw new UsageError(`${path}: "${spellings.get(key)}" and "${spelling}" are the same key`);
+    spellings.set(key, spelling);
+    options[key] = asTyped(key, value, type);
+  }
+
+  const problem = firstProblem(Object.fromEntries(shape), options);
+  if (!problem) return options;
+  const { key = "", message } = problem;
+  const spelling = spellings.get(key);
+  throw new UsageError(
+    `${path}: the key "${spelling ?? flagCase(key)}" ${spelling ? "" : "is missing. It "}${message}`,
+  );
+}
+
+/** Runs the campaign that a TOML file describes. Its paths start from the file's folder, and `overrides` win. */
+export async function runFile(path: string, overrides: CampaignOptions = {}): Promise<CampaignResult> {
+  checkOptions(CAMPAIGN_OPTIONS, overrides);
+  const { kind: name, ...table } = readToml(path);
+  const kind = kindOf(path, name);
+  const options = { ...kind.defaultPaths, ...optionsIn(path, table, kind) };
+  for (const key of ["out", ...kind.paths]) {
+    if (typeof options[key] === "string") options[key] = resolve(dirname(path), options[key]);
+  }
+  if (SIZES.some((key) => overrides[key] !== undefined)) for (const key of SIZES) delete options[key];
+
+  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
+  return startKind(kind, { ...options, ...Object.fromEntries(given) });
+}

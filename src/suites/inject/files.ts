@@ -1,0 +1,55 @@
+import { statSync } from "node:fs";
+import { basename, isAbsolute, normalize, resolve } from "node:path";
+import type { ProgramSpec } from "../../experiments/process/program/spec.js";
+import { UsageError } from "../../host/errors.js";
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false; // An argument can be anything, and too long for a name.
+  }
+}
+
+function isInside(path: string): boolean {
+  return !isAbsolute(path) && !/^\.\.(\/|$)/.test(normalize(path));
+}
+
+function covers(outer: string, path: string): boolean {
+  return path === outer || path.startsWith(`${outer}/`);
+}
+
+export function existingFile(flag: string, path: string, folder: string): string {
+  const absolute = resolve(folder, path);
+  if (isFile(absolute) && !absolute.startsWith("/dev/std")) return absolute;
+  throw new UsageError(`${flag} ${path}: there is no such regular file`);
+}
+
+export function outputPath(path: string): string {
+  if (isInside(path)) return normalize(path).replace(/\/$/, "");
+  throw new UsageError(`--output ${path}: it must be relative to the run's working folder, and stay inside it`);
+}
+
+/**
+ * The named inputs, under their base names. After them come the files that `words` name by a relative path, as in
+ * `python3 script.py`, each at that path; but not those that the run is to write.
+ */
+export function inputsOf(
+  named: readonly string[],
+  words: readonly string[],
+  outputs: readonly string[],
+  folder: string,
+): ProgramSpec["inputs"] {
+  const inputs: ProgramSpec["inputs"] = [];
+  for (const from of new Set(named.map((path) => resolve(folder, path)))) {
+    const twin = inputs.find(({ to }) => to === basename(from));
+    if (twin) throw new UsageError(`--input: ${twin.from} and ${from} would have the same name in the run's folder`);
+    inputs.push({ from, to: basename(from) });
+  }
+  for (const word of words.filter((each) => isInside(each) && isFile(resolve(folder, each)))) {
+    const to = normalize(word);
+    const isTaken = [...outputs, ...inputs.map((input) => input.to)].some((path) => covers(path, to));
+    if (!isTaken) inputs.push({ from: resolve(folder, word), to });
+  }
+  return inputs;
+}

@@ -1,0 +1,179 @@
+import { fileURLToPath } from "node:url";
+import { z } from "zod";
+import { type CampaignOptions, wholeNumber } from "../../campaign/options.js";
+import { MODEL_NAMES, type ModelName, REGIONS, type Region } from "../../experiments/process/models/settings.js";
+import { bytePattern } from "../../experiments/process/oracle/settings.js";
+import type { ProgramSpec } from "../../experiments/process/program/spec.js";
+import { messageOf, UsageError } from "../../host/errors.js";
+import { environmentOf } from "./environment.js";
+import { existingFile, inputsOf, outputPath } from "./files.js";
+import { programPath } from "./program.js";
+
+export { MODEL_NAMES, REGIONS };
+
+export interface InjectOptions {
+  /** The program and its arguments. */
+  command: string[];
+  /** What relative paths start from. By default, the working folder. */
+  cwd?: string;
+  /** A file for the program to read. */
+  stdin?: string;
+  /** Files and folders to copy into each run's folder. */
+  input?: string[];
+  /** Each is `NAME=VALUE`, or a `NAME` to pass on. */
+  env?: string[];
+
+  /** Names or globs: only these functions' own instructions. */
+  function?: string[];
+  /** Only what runs under a call of one of these. */
+  within?: string[];
+  /** Only these programs or libraries. */
+  module?: string[];
+
+  /** `result` by default. */
+  model?: ModelName;
+  /** How many neighbouring bits each fault flips. */
+  bits?: number;
+  /** How many faults each run gets. */
+  faults?: number;
+  /** With `stuck`: wrong one time in this many. */
+  every?: number;
+  /** With `memory`: where faults land. */
+  region?: Region[];
+
+  /** Files and folders that the program writes, relative to the run's folder. */
+  output?: string[];
+  /** Regular expressions. What they match is cut out before outputs are compared. */
+  ignore?: string[];
+  /** How far a number may be off, relative to its fault-free value. */
+  tolerance?: number;
+  absoluteTolerance?: number;
+  /** What a fault-free run exits with. 0 by default. */
+  expectExit?: number;
+  /** Exit statuses, and patterns in stdout or stderr, by which the program says that it has caught an error. */
+  detectedExit?: number[];
+  detectedPattern?: string[];
+  /** A shell command that fails if the output is wrong. It replaces the comparison of stdout and stderr. */
+  check?: string;
+  /** A module whose default export is an `Oracle`. */
+  oracle?: string | URL;
+
+  /** Makes every possible fault once. */
+  exhaustive?: boolean;
+  /** False goes to every site and changes nothing, as a control. */
+  flip?: boolean;
+  /** False runs everything from start to end. */
+  shortcuts?: boolean;
+}
+
+/** The last of the four debug registers is for reaching the next site. */
+const MOST_WATCHED_FAULTS = 3;
+const MOST_MEMORY_BITS = 64;
+
+const word = z.string("must be text").refine((value) => !value.includes("\0"), "must not hold a NUL character");
+const text = word.min(1, "must not be empty");
+const pattern = text.superRefine((value, context) => {
+  try {
+    bytePattern(value);
+  } catch (error) {
+    context.addIssue({ code: "custom", message: `must be a regular expression: ${messageOf(error)}` });
+  }
+});
+const tolerance = z.number("must be a number").min(0, "must not be negative");
+const flag = z.boolean("must be true or false").optional();
+
+function listOf(item: z.ZodType): z.ZodType {
+  return z.array(item, "must be a list").max(1000, "may have at most 1000 entries").optional();
+}
+
+export const INJECT_OPTIONS = {
+  command: z.array(word, "must be a list: the program, then its arguments").min(1, "must name a program"),
+  cwd: text.optional(),
+  stdin: text.optional(),
+  input: listOf(text),
+  env: listOf(text),
+  function: listOf(text),
+  within: listOf(text),
+  module: listOf(text),
+  model: z.enum(MODEL_NAMES, `must be one of ${MODEL_NAMES.join(", ")}`).optional(),
+  bits: wholeNumber(1, 512).optional(),
+  faults: wholeNumber(1, 16).optional(),
+  every: wholeNumber(1, 2 ** 31 - 1).optional(),
+  region: listOf(z.enum(REGIONS, `must be one of ${REGIONS.join(", ")}`)),
+  output: listOf(text),
+  ignore: listOf(pattern),
+  tolerance: tolerance.optional(),
+  absoluteTolerance: tolerance.optional(),
+  expectExit: wholeNumber(0, 255).optional(),
+  detectedExit: listOf(wholeNumber(0, 255)),
+  detectedPattern: listOf(pattern),
+  check: text.optional(),
+  oracle: z.union([text, z.instanceof(URL)], "must be the path of a module, as it runs in other processes").optional(),
+  exhaustive: flag,
+  flip: flag,
+  shortcuts: flag,
+} satisfies Record<keyof InjectOptions, z.ZodType>;
+
+function assertCompatible(options: InjectOptions & CampaignOptions): void {
+  const { model = "result", bits = 1, faults = 1, exhaustive, expectExit = 0 } = options;
+  const conflicts: [boolean | undefined, string][] = [
+    [options.every !== undefined && model !== "stuck", "--every is for --model stuck"],
+    [options.region !== undefined && model !== "memory", "--region is for --model memory"],
+    [model === "skip" && bits > 1, "--model skip flips no bits, so --bits does not apply"],
+    [model === "stuck" && faults > 1, "--model stuck has one defect in each run, so --faults does not apply"],
+    [
+      model === "memory" && faults > MOST_WATCHED_FAULTS,
+      `--model memory can watch at most --faults ${MOST_WATCHED_FAULTS}`,
+    ],
+    [model === "memory" && bits > MOST_MEMORY_BITS, `--model memory can watch at most --bits ${MOST_MEMORY_BITS}`],
+    [
+      exhaustive && (model === "memory" || model === "stuck"),
+      `--exhaustive cannot list the faults of --model ${model}`,
+    ],
+    [exhaustive && faults > 1, "--exhaustive makes one fault in each run, so --faults does not apply"],
+    [
+      exhaustive && [options.runs, options.margin, options.timelimit].some((value) => value !== undefined),
+      "--exhaustive sets the number of runs itself, so --runs, --margin and --timelimit do not apply",
+    ],
+    [options.detectedExit?.includes(expectExit), `--detected-exit ${expectExit} is what a fault-free run exits with`],
+  ];
+  const [, conflict] = conflicts.find(([applies]) => applies) ?? [];
+  if (conflict !== undefined) throw new UsageError(conflict);
+}
+
+export function toSpec(options: InjectOptions & CampaignOptions): ProgramSpec {
+  assertCompatible(options);
+  const { command, cwd = ".", stdin, check, oracle, tolerance: relative, absoluteTolerance: absolute } = options;
+  const [program = "", ...args] = command;
+  const outputs = [...new Set(options.output?.map(outputPath))];
+  const oraclePath = oracle instanceof URL || oracle?.startsWith("file:") ? fileURLToPath(oracle) : oracle;
+
+  return {
+    argv: [programPath(program, cwd), ...args],
+    env: environmentOf(options.env ?? [], process.env),
+    stdin: stdin && existingFile("--stdin", stdin, cwd),
+    inputs: inputsOf(options.input ?? [], [...args, ...(check?.split(/\s+/) ?? [])], outputs, cwd),
+    scope: { functions: options.function ?? [], within: options.within ?? [], modules: options.module ?? [] },
+    fault: {
+      model: options.model ?? "result",
+      bits: options.bits ?? 1,
+      faults: options.faults ?? 1,
+      every: options.every ?? 1,
+      regions: options.region?.length ? options.region : [...REGIONS],
+    },
+    oracle: {
+      outputs,
+      ignore: options.ignore ?? [],
+      tolerance:
+        (relative ?? absolute) === undefined ? undefined : { relative: relative ?? 0, absolute: absolute ?? 0 },
+      expectExit: options.expectExit ?? 0,
+      detectedExit: options.detectedExit ?? [],
+      detectedPattern: options.detectedPattern ?? [],
+      check,
+      module: oraclePath && existingFile("--oracle", oraclePath, cwd),
+    },
+    exhaustive: options.exhaustive ?? false,
+    flip: options.flip ?? true,
+    shortcuts: options.shortcuts ?? true,
+  };
+}

@@ -1,0 +1,44 @@
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { ElfFile } from "../../experiments/process/symbols/elf.js";
+import { messageOf, UsageError } from "../../host/errors.js";
+import { findOnPath, isExecutable } from "../../host/requirements.js";
+
+function firstLine(path: string): string {
+  try {
+    const fd = openSync(path, "r");
+    const head = Buffer.alloc(256);
+    const length = readSync(fd, head);
+    closeSync(fd);
+    return head.toString("utf8", 0, length).split("\n", 1)[0] ?? "";
+  } catch (error) {
+    throw new UsageError(`cannot read ${path}: ${messageOf(error)}`);
+  }
+}
+
+function assertRunnable(path: string): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new UsageError(`there is no program ${path}`);
+  if (!stats.isFile()) throw new UsageError(`${path} is not a program, but a folder or a device`);
+  if (!isExecutable(path)) throw new UsageError(`${path} is not executable`);
+
+  const line = firstLine(path);
+  const interpreter = /^#![ \t]*([^ \t]+)/.exec(line)?.[1];
+  if (line.startsWith("\x7fELF")) new ElfFile(path);
+  else if (interpreter === undefined)
+    throw new UsageError(`${path} is neither an ELF binary nor a script that starts with #!`);
+  else if (!existsSync(interpreter)) {
+    throw new UsageError(`${path} is a script for ${JSON.stringify(interpreter)}, which does not exist`);
+  }
+}
+
+/** Finds a program as a shell would. Links stay as they are, since a program may look at its own name. */
+export function programPath(name: string, folder: string): string {
+  const path = name.includes("/") ? resolve(folder, name) : findOnPath(name);
+  if (path === undefined) {
+    const hint = existsSync(resolve(folder, name)) ? `. For the file here, write ./${name}` : "";
+    throw new UsageError(`there is no program ${name} on the PATH${hint}`);
+  }
+  assertRunnable(path);
+  return path;
+}
