@@ -31,12 +31,12 @@ export function outputPath(path: string): string {
 }
 
 /**
- * The named inputs, under their base names. After them come the files that `words` name by a relative path, as in
- * `python3 script.py`, each at that path; but not those that the run is to write.
+ * The named inputs, under their base names. After them come the files that `args` name by a relative path, as in
+ * `python3 script.py` or `sh -c "sort <data"`, each at that path; but not those that the run is to write.
  */
 export function inputsOf(
   named: readonly string[],
-  words: readonly string[],
+  args: readonly string[],
   outputs: readonly string[],
   folder: string,
 ): ProgramSpec["inputs"] {
@@ -46,6 +46,7 @@ export function inputsOf(
     if (twin) throw new UsageError(`--input: ${twin.from} and ${from} would have the same name in the run's folder`);
     inputs.push({ from, to: basename(from) });
   }
+  const words = args.flatMap((arg) => [arg, ...arg.split(/[\s<=;|&'"()]+/)]);
   for (const word of words.filter((each) => isInside(each) && isFile(resolve(folder, each)))) {
     const to = normalize(word);
     const isTaken = [...outputs, ...inputs.map((input) => input.to)].some((path) => covers(path, to));

@@ -152,7 +152,7 @@ export function toSpec(options: InjectOptions & CampaignOptions): ProgramSpec {
     argv: [programPath(program, cwd), ...args],
     env: environmentOf(options.env ?? [], process.env),
     stdin: stdin && existingFile("--stdin", stdin, cwd),
-    inputs: inputsOf(options.input ?? [], [...args, ...(check?.split(/\s+/) ?? [])], outputs, cwd),
+    inputs: inputsOf(options.input ?? [], [...args, check ?? ""], outputs, cwd),
     scope: { functions: options.function ?? [], within: options.within ?? [], modules: options.module ?? [] },
     fault: {
       model: options.model ?? "result",

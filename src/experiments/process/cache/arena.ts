@@ -8,7 +8,6 @@ import { AREA_BYTES, AREAS, IMAGE, IMAGE_BYTES, MOST_AREAS, MOST_IMAGES, SLOT } 
 const memfdCreate = libc.func("int memfd_create(const char *name, unsigned int flags)");
 const mmap = libc.func("void *mmap(void *address, size_t length, int protection, int flags, int fd, int64_t position)");
 const munmap = libc.func("int munmap(void *address, size_t length)");
-const madvise = libc.func("int madvise(void *address, size_t length, int advice)");
 
 const CLOSE_ON_EXEC = 1;
 const O_RDWR = 2;
@@ -16,7 +15,6 @@ const READ_WRITE = 3;
 const READ_EXECUTE = 5;
 const SHARED = 1;
 const FIXED_NOREPLACE = 0x100000;
-const MADV_REMOVE = 9;
 const MAP_FAILED = 2n ** 64n - 1n;
 const AREAS_BYTES = MOST_AREAS * AREA_BYTES;
 /** Below a new program's stack pointer, where nothing lives yet. */
@@ -67,8 +65,8 @@ export class Arena implements Disposable {
     return new Area(AREAS + position, this.#map(position, AREA_BYTES));
   }
 
-  releaseArea(area: Area): void {
-    checked("madvise", madvise(area.bytes, AREA_BYTES, MADV_REMOVE));
+  releaseArea(area: Area, counters: number): void {
+    area.bytes.fill(0, 0, SLOT.counters + 8 * counters);
     this.#freeAreas.push(area);
   }
 

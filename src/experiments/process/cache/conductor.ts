@@ -121,7 +121,7 @@ export class Conductor implements Supervisor {
     if (!task) return;
     this.#seats.delete(thread);
     this.#listener.onTaskEnd?.(task);
-    this.#cache.arena.releaseArea(task.area);
+    this.#cache.arena.releaseArea(task.area, this.#cache.catalog.counterCount);
   }
 
   onSignal(thread: Thread, signal: number): Action {

@@ -12,6 +12,8 @@ export const IMAGE = {
   start: START,
   /** By an address's low 16 bits: the first of a chain of landing pads. */
   lookup: START,
+  /** For a seccomp filter. */
+  filter: START + MIB / 2,
   /** For the stubs of a defect. */
   defects: START + MIB,
   /** The copied instructions. */

@@ -9,6 +9,7 @@ import { VectorRegisters } from "../tracer/vectors.js";
 import { hasEnded, waitUntilStop } from "../tracer/wait.js";
 import { Descriptors } from "./descriptors.js";
 import type { FileKeeper, Snapshot } from "./files.js";
+import { setIdAlarm } from "./id-alarm.js";
 
 /** The copy is the worker's child, not its original's, which could never reap it. */
 const CLONE_PARENT = 0x8000;
@@ -36,6 +37,8 @@ function mappingProblem(mappings: readonly Mapping[], scratch: string): string |
 export class Checkpoint implements Disposable {
   readonly heritage: Heritage;
   readonly files: Snapshot;
+  /** If so, SIGSYS in a copy means that the run is void. */
+  readonly knowsId: boolean;
   readonly #keeper: FileKeeper;
   readonly #descriptors: Descriptors;
   readonly #registers: Registers;
@@ -47,13 +50,13 @@ export class Checkpoint implements Disposable {
   #suspect: { start: number; end: number } | undefined;
 
   /** Gives the reason instead, where the process holds something that copies cannot share. */
-  static take(task: Task, keeper: FileKeeper, scratch: string): Checkpoint | string {
+  static take(task: Task, keeper: FileKeeper, scratch: string, knowsId: boolean): Checkpoint | string {
     const { pid } = task.thread;
     const maps = mapsText(pid);
     const descriptors = new Descriptors(pid, scratch);
     try {
       const problem = descriptors.problem ?? mappingProblem(parseMaps(maps), scratch);
-      if (problem === undefined) return new Checkpoint(task, keeper, descriptors, maps);
+      if (problem === undefined) return new Checkpoint(task, keeper, descriptors, maps, knowsId);
       descriptors[Symbol.dispose]();
       return problem;
     } catch (error) {
@@ -62,7 +65,7 @@ export class Checkpoint implements Disposable {
     }
   }
 
-  private constructor(task: Task, keeper: FileKeeper, descriptors: Descriptors, maps: string) {
+  private constructor(task: Task, keeper: FileKeeper, descriptors: Descriptors, maps: string, knowsId: boolean) {
     this.heritage = { ...task.heritage, program: { ...task.program } };
     this.files = keeper.take();
     this.#keeper = keeper;
@@ -72,6 +75,8 @@ export class Checkpoint implements Disposable {
     this.#maps = maps;
     this.#data = parseMaps(maps).filter(isPrivateData);
     this.#thread = copyOf(task.thread, this.#registers);
+    this.knowsId = knowsId;
+    if (knowsId) setIdAlarm(this.#thread, task.program.image);
   }
 
   /** Undefined if a run has destroyed one of its files. */

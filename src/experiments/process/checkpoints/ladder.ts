@@ -19,6 +19,8 @@ export interface Rung {
   era: number;
   /** Equal for rungs with no reading of a clock between them; 0 before the first. */
   clockReadings: number;
+  /** How often the program has asked for a process id. */
+  idCalls: number;
   /** How long the counting run took to get here. */
   ms: number;
 }
@@ -48,7 +50,7 @@ export class Ladder implements Disposable {
   offer(task: Task, place: Omit<Rung, "checkpoint">, share: number): void {
     const bytes = dirtyBytes(task.thread.pid) + place.counts.byteLength;
     if (this.#bytes + this.#keeper.bytes + bytes > MOST_BYTES * share) return;
-    const checkpoint = Checkpoint.take(task, this.#keeper, this.#scratch);
+    const checkpoint = Checkpoint.take(task, this.#keeper, this.#scratch, place.idCalls > 0);
     if (typeof checkpoint === "string") {
       this.obstacle = checkpoint;
       return;
@@ -58,9 +60,10 @@ export class Ladder implements Disposable {
   }
 
   /** Once the run is over: drops the rungs that what came later has made unsound. */
-  settle({ barrier, firstSoundEra }: Soundness): void {
+  settle({ barrier, firstSoundEra, idCalls }: Soundness): void {
     this.obstacle = barrier ?? this.obstacle;
     this.keep(({ era }) => era >= firstSoundEra, "it locks a file, or names its first thread");
+    this.keep((rung) => rung.idCalls === 0 || rung.idCalls === idCalls, "it keeps using its process id");
     const survives = this.#keeper.survivors();
     this.keep(({ checkpoint }) => survives(checkpoint.files), "it deletes its files");
     const gaps = [...new Set(this.rungs.map(({ clockReadings }) => clockReadings))].slice(0, MOST_CLOCK_GAPS);

@@ -11,7 +11,7 @@ export const PLAIN: readonly SystemCall[] = [
   "uname", "sysinfo", "getcpu", "clock_getres", "futex", "sched_yield", "nanosleep", "clock_nanosleep",
 ];
 
-/** What these change, a copy of the process has too, or a snapshot of the folder. */
+/** What these change, a copy of the process has too, or a snapshot of the folder, or it shows in the open files. */
 // biome-ignore format: a table
 const INHERITED: readonly SystemCall[] = [
   "open", "openat", "creat", "close", "dup", "dup2", "dup3", "fcntl", "ioctl", "poll", "ppoll", "select", "pselect6",
@@ -19,8 +19,12 @@ const INHERITED: readonly SystemCall[] = [
   "arch_prctl", "set_tid_address", "set_robust_list", "rseq", "getrlimit", "prlimit64", "getrandom", "umask", "chdir",
   "fchdir", "getdents64", "readlink", "readlinkat", "mkdir", "mkdirat", "rmdir", "unlink", "unlinkat", "rename",
   "renameat", "link", "symlink", "chmod", "fchmod", "chown", "fchown", "utimensat", "truncate", "fallocate",
-  "sched_getaffinity", "sched_getparam", "sched_getscheduler", "exit", "exit_group",
+  "sched_getaffinity", "sched_getparam", "sched_getscheduler", "exit", "exit_group", "getpid", "gettid", "getppid",
+  "socket", "connect", "pipe", "pipe2",
 ];
+
+/** These tell a process id, or use one. */
+export const ID_CALLS: readonly SystemCall[] = ["getpid", "gettid", "getppid", "kill", "tkill", "tgkill"];
 
 const CLOCKS: readonly SystemCall[] = ["clock_gettime", "gettimeofday", "time", "times", "getrusage"];
 
@@ -35,7 +39,6 @@ const MADVISE_NOT_INHERITED = [10n, 18n];
 const SHARED_LOCKS = [37n, 38n];
 
 function describe(name: SystemCall | undefined, registers: Registers): string {
-  if (name === "getpid" || name === "gettid" || name === "getppid") return "it asks for a process id";
   if (name?.startsWith("clone") || name?.endsWith("fork")) return "it starts a thread or a process";
   return `it calls ${name ?? `system call ${registers.get("rax")}`}`;
 }
@@ -49,12 +52,22 @@ export class Soundness {
   /** Copies made before this era would not have got through what came later. */
   firstSoundEra = 0;
   clockCalls = 0;
+  /** A copy is sound before the first of these, and after the last. */
+  idCalls = 0;
 
   /** What it still has to see. */
   get screen(): Screen {
     if (this.barrier === undefined) return { allBut: PLAIN };
     return {
-      only: [...(Object.keys(NAMES_A_THREAD) as SystemCall[]), ...CLOCKS, "flock", "fcntl", "exit", "exit_group"],
+      only: [
+        ...(Object.keys(NAMES_A_THREAD) as SystemCall[]),
+        ...CLOCKS,
+        ...ID_CALLS,
+        "flock",
+        "fcntl",
+        "exit",
+        "exit_group",
+      ],
     };
   }
 
@@ -65,6 +78,7 @@ export class Soundness {
       this.clockCalls++;
       return;
     }
+    if (name && ID_CALLS.includes(name)) this.idCalls++;
     const naming = name && NAMES_A_THREAD[name];
     const locks = name === "flock" || (name === "fcntl" && SHARED_LOCKS.includes(registers.get("rsi")));
     // In a copy, the kernel would not wake those who wait for the first thread's end.

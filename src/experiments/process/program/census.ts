@@ -47,7 +47,8 @@ function climb(rig: Rig, run: Run, soundness: Soundness, ladder: Ladder, landmar
     if (arrival.kind === "due" && soundness.barrier === undefined) {
       const counts = task.counters.snapshot(rig.cache.catalog.counterCount);
       const clockReadings = soundness.clockCalls + clockEntries(rig, (counter) => counts[counter]);
-      const place = { counts, counter: arrival.counter, era: soundness.era, clockReadings, ms: ladder.ms };
+      const { era, idCalls } = soundness;
+      const place = { counts, counter: arrival.counter, era, idCalls, clockReadings, ms: ladder.ms };
       ladder.offer(task, place, passed / landmarks);
     }
     since = performance.now();

@@ -51,6 +51,8 @@ async function prepare(spec: ProgramSpec, context: PrepareContext<ProgramShapes>
     throw new UsageError(`--timeout is too short: a fault-free run takes ${(wallMs / 1000).toPrecision(2)} s`);
   }
   context.log(`preflight: a run takes ${cpuMs.toFixed(1)} ms of CPU, and has ${sampler.instructions} sites`);
+  for (const { from, to } of spec.inputs) context.log(`preflight: each run gets a copy of ${from}, as ${to}`);
+  if (facts.caveat !== undefined) context.log(`warning: ${facts.caveat}`);
   if (spec.shortcuts && facts.barrier !== undefined) {
     context.log(`preflight: runs can share their start only until ${facts.barrier}`);
   }

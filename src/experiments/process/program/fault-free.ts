@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { accessHint } from "../../../host/sandbox.js";
 import type { Difference, Outputs } from "../oracle/compare.js";
-import { bytesIn, MOST_OUTPUT_BYTES } from "../oracle/outputs.js";
+import { bytesIn, MOST_OUTPUT_BYTES, streamsOf } from "../oracle/outputs.js";
 import type { Finished, Rig } from "./rig.js";
 import type { Facts } from "./spec.js";
 
@@ -68,6 +68,13 @@ export async function faultFreeProblem(rig: Rig, finished: Finished): Promise<st
     return `--output ${missing}: a fault-free run of ${program} leaves no such file in its folder`;
   rig.expected ??= outputs;
   return undefined;
+}
+
+export function caveatOn({ expected = new Map(), spec: { oracle } }: Rig): string | undefined {
+  const [said] = String(streamsOf(expected).stderr.subarray(0, 200)).trim().split("\n", 1);
+  if (said) return `a fault-free run writes to stderr, and that is taken for right: ${said}`;
+  const isBlind = bytesIn(expected) === 0 && oracle.check === undefined && oracle.module === undefined;
+  return isBlind ? "a fault-free run prints nothing. To compare the files that it writes, pass --output." : undefined;
 }
 
 /** What the baseline keeps of the outputs, so that every worker judges by the same. */

@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import type { Cache } from "../cache/cache.js";
 import { CodeMap } from "../cache/code-map.js";
 import { type Arrival, Conductor, type Listener } from "../cache/conductor.js";
@@ -24,6 +25,8 @@ export type RunListener = Omit<Listener, "onSignal"> & { onSignal?(): void };
 export class Run implements Disposable {
   readonly conductor: Conductor;
   readonly tracee: Tracee;
+  /** It has done what a copy cannot do faithfully, and has to be made again from the start. */
+  isVoid = false;
   readonly #cache: Cache;
   #mishap: Behaviour["mishap"];
   #mishapThread: Thread | undefined;
@@ -39,6 +42,8 @@ export class Run implements Disposable {
       ...listener,
       onSignal: (thread, signal, isPlaced) => {
         listener.onSignal?.();
+        this.isVoid ||= signal === constants.signals.SIGSYS && "of" in origin && origin.of.knowsId;
+        if (this.isVoid) return "crash";
         return isPlaced ? this.#onSignal(thread, signal) : "deliver";
       },
     });

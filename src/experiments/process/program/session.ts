@@ -30,6 +30,7 @@ interface Attempted {
   result: ProgramResult;
   /** The reading of the clock that its checkpoint follows; 0 if none does. */
   clockReadings: number;
+  isVoid?: boolean;
 }
 
 function keptFiles({ outputs }: Finished, { verdict, differences }: Examination): RunFile[] {
@@ -84,7 +85,7 @@ export class Session {
     return results;
   }
 
-  startTrial(plan: ProgramPlan): Trial {
+  startTrial(plan: ProgramPlan, isAfresh = false): Trial {
     const { counted, spec } = this.#baseline;
     const { timeoutMs } = this.#rig.context;
     const strikesMs = spec.fault.model === "stuck" ? STRIKE_MS * plan.executions : 0;
@@ -96,6 +97,7 @@ export class Session {
         native: faultyLimits(this.#native, timeoutMs),
       },
       nativeMs: this.#native.wallMs,
+      isAfresh,
       patience: spec.shortcuts ? this.#patience : undefined,
     };
     try {
@@ -108,20 +110,21 @@ export class Session {
   }
 
   async #attempt(plan: ProgramPlan): Promise<Attempted> {
-    let attempted = await this.#attemptOnce(plan);
+    const first = await this.#attemptOnce(plan, false);
+    const { verdict, crash } = first.result;
     // upset kills only after a run has ended. Once may be the system's doing; twice, it is the program's own.
-    if (attempted.result.crash?.signal === "SIGKILL") attempted = await this.#attemptOnce(plan);
-    return attempted;
+    const isInDoubt = first.isVoid || verdict.outcome === "ERROR" || crash?.signal === "SIGKILL";
+    return isInDoubt ? this.#attemptOnce(plan, true) : first;
   }
 
-  async #attemptOnce(plan: ProgramPlan): Promise<Attempted> {
+  async #attemptOnce(plan: ProgramPlan, isAfresh: boolean): Promise<Attempted> {
     try {
-      using trial = this.startTrial(plan);
+      using trial = this.startTrial(plan, isAfresh);
       trial.inject();
       const result = await this.#resultOf(trial);
       const start = trial.rung ? "from a checkpoint" : `afresh${this.#whyAfresh()}`;
       result.shortcuts.unshift(start);
-      return { plan, result, clockReadings: trial.rung?.clockReadings ?? 0 };
+      return { plan, result, clockReadings: trial.rung?.clockReadings ?? 0, isVoid: trial.run.isVoid };
     } catch (error) {
       if (error instanceof HostError) throw error;
       const verdict: Verdict = { outcome: "ERROR", detail: messageOf(error) };

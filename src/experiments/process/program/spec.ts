@@ -82,6 +82,8 @@ export interface Facts {
   readsClock: boolean;
   /** The share of the fault space by which two fault-free runs differed. */
   drift: number;
+  /** What the user should know about the fault-free output, lest an error be taken for the right answer. */
+  caveat?: string;
   /** Executed in generated code, which has no sites. */
   generatedInstructions: number;
 }

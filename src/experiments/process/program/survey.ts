@@ -4,7 +4,7 @@ import { UsageError } from "../../../host/errors.js";
 import { bytesIn } from "../oracle/outputs.js";
 import { isFile, type Place } from "../symbols/modules.js";
 import { type Census, takeCensus } from "./census.js";
-import { faultFreeProblem, outputsRecord } from "./fault-free.js";
+import { caveatOn, faultFreeProblem, outputsRecord } from "./fault-free.js";
 import { surveyLimits } from "./limits.js";
 import { type Finished, Rig } from "./rig.js";
 import { Scope } from "./scope.js";
@@ -69,6 +69,7 @@ export class Survey {
       barrier: census.soundness.barrier,
       readsClock: census.readsClock,
       drift,
+      caveat: caveatOn(this.rig),
       generatedInstructions: builder.generatedInstructions(census.counts),
     };
     return { space: builder.spaceOf(census.counts), facts };

@@ -17,6 +17,8 @@ export interface TrialSettings {
   /** Up to the first fault; after it, while the run is still in the cache; and once it has left. */
   limits: { prefix: TimeLimits; cached: TimeLimits; native: TimeLimits };
   nativeMs: number;
+  /** Whether to start from the program's start, though there may be a checkpoint. */
+  isAfresh: boolean;
   /** Undefined if the run is to go to its end, whatever can be foreseen. */
   patience: Patience | undefined;
 }
@@ -51,7 +53,7 @@ export class Trial implements Disposable {
     this.#defect = spec.fault.model === "stuck" ? this.#defectAt(sites[0] as Site) : undefined;
 
     const isAhead = (rung: Rung): boolean => sites.every((site) => this.#hitsAfter(rung, site) > 0);
-    this.rung = this.#defect ? undefined : ladder?.rungs.findLast(isAhead);
+    this.rung = this.#defect || settings.isAfresh ? undefined : ladder?.rungs.findLast(isAhead);
     // A watchpoint is not part of the state that is compared.
     const mayRejoin = spec.flip && spec.fault.model !== "memory" && sites.length === 1;
     if (ladder && this.rung && settings.patience && mayRejoin) {

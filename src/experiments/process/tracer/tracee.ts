@@ -133,7 +133,7 @@ export class Tracee implements Disposable {
 
   #awaitTrap(isDone?: () => boolean): Trap | undefined {
     while (!this.ending && !isDone?.()) {
-      const report = waitForStop(ANY_THREAD);
+      const report = waitForStop(this.#awaited());
       const trap = report && unlessGone(() => this.#handle(report));
       if (this.ending) break;
       this.#supervisor?.onWake();
@@ -202,6 +202,11 @@ export class Tracee implements Disposable {
 
   crash(thread: Thread, signal: number): void {
     this.ending = { kind: "signal", signal: signalName(signal), thread };
+  }
+
+  /** To wait for any thread, the kernel goes through every checkpoint. */
+  #awaited(): number {
+    return this.#threads.size === 1 ? this.pid : ANY_THREAD;
   }
 
   #breakpointsOf(thread: Thread): readonly number[] {
