@@ -42,18 +42,18 @@ export function readJson(...path) {
   return JSON.parse(readFileSync(join(...path), "utf8"));
 }
 
-/** Runs a RocksDB campaign that is expected to finish. */
-export async function campaign(args, { status = 0, ...options } = {}) {
+/** Runs a campaign that is expected to finish. */
+export async function campaign(args, { status = 0, command = "rocksdb", ...options } = {}) {
   const dir = newPath();
-  const result = await upset(["rocksdb", "--out", dir, ...args], options);
+  const result = await upset([command, "--out", dir, ...args], options);
   expect(result.status, result.stderr).toBe(status);
   return { ...result, dir, summary: readJson(dir, "summary.json"), runs: await exported(dir) };
 }
 
-/** Runs a RocksDB campaign that is expected to be refused, and gives the reason. */
-export async function refusal(args, options) {
+/** Runs a campaign that is expected to be refused, and gives the reason. */
+export async function refusal(args, { command = "rocksdb", ...options } = {}) {
   const dir = newPath();
-  const { status, stderr, stdout } = await upset(["rocksdb", "--out", dir, ...args], options);
+  const { status, stderr, stdout } = await upset([command, "--out", dir, ...args], options);
   expect({ status, stdout }, stderr).toEqual({ status: 2, stdout: "" });
   expect(stderr).not.toMatch(/^\s+at /m);
   expect((await upset(["export", dir])).stderr).toContain("holds no campaign");

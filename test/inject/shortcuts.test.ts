@@ -1,0 +1,66 @@
+import { expect, test } from "vitest";
+import { build, fileOf, inject } from "../support/inject.ts";
+import { campaign, upset } from "../support/upset.ts";
+
+const habits = build("habits.c", "-pie");
+const data = fileOf("data", "12345\n");
+const numbers = fileOf("numbers", "1\n2\n3\n4\n5\n6\n7\n8\n");
+
+/** A loop counter with a high bit flipped makes a run that ends just before or just after its limit. */
+function isNearLimit({ faults: [{ instruction, bit }] }) {
+  return /^(add|sub) \$0x1,/.test(instruction) && bit >= 18 && bit < 29;
+}
+
+async function expectSameWithout(flags, command) {
+  const quick = await inject(flags, command);
+  const full = await inject([...flags, "--no-shortcuts"], command);
+  const comparable = ({ runs }) => runs.filter((run) => !isNearLimit(run)).map(({ detail, ...run }) => run);
+  expect(comparable(quick)).toEqual(comparable(full));
+  expect(full.log).not.toMatch(/checkpoint|dead register|rejoined/);
+  return quick;
+}
+
+test("every shortcut is taken, and changes nothing in any run's record", async () => {
+  const { log, counts } = await expectSameWithout(["--runs", 150, "--function", "work"], [habits, "plain"]);
+  for (const shortcut of ["from a checkpoint]", "dead register]", "rejoined]"]) expect(log).toContain(shortcut);
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining(["SDC", "NO_EFFECT"]));
+});
+
+test.each(["critical", "register", "memory", "code", "skip"])("the same holds for --model %s", async (model) => {
+  const { log } = await expectSameWithout(["--runs", 80, "--model", model], [build("tally.c"), 20_000]);
+  expect(log).toContain("from a checkpoint");
+});
+
+test.each([
+  ["reads", ["--stdin", numbers], "from a checkpoint"],
+  ["rewrites", ["--input", data, "--output", "data"], "from a checkpoint"],
+  ["creates", ["--output", "."], "from a checkpoint"],
+  ["kills-itself", [], "from a checkpoint"],
+  ["replaces", ["--input", data, "--output", "data"], "afresh, as it deletes its files"],
+  ["shares", [], "afresh, as it has /dev/zero (deleted) mapped for writing"],
+  ["locks", [], "afresh, as it locks a file"],
+  ["knows-pid", [], "afresh, as it keeps using its process id"],
+])("a program that %s gets the same outcomes", async (habit, flags, start) => {
+  const { log, counts } = await expectSameWithout(["--runs", 40, "--function", "work", ...flags], [habits, habit]);
+  expect(log).toContain(`[${start}`);
+  expect(counts.NO_EFFECT).toBeGreaterThan(0);
+  expect(counts.NO_EFFECT).toBeLessThan(40);
+});
+
+test("a program that notices how old its checkpoint is gets the same outcomes", async () => {
+  const { log } = await expectSameWithout(["--runs", 80, "--function", "work"], [habits, "impatient"]);
+  expect(log).toContain("afresh, as it notices the time that has passed");
+});
+
+test("parallel and serial campaigns agree, and replays hold", async () => {
+  const args = ["--seed", 5, "--runs", 100, "--", build("tally.c"), 20_000];
+  const serial = await campaign(["-j", 1, ...args], { command: "inject" });
+  const parallel = await campaign(["-j", 3, ...args], { command: "inject" });
+  expect(parallel.runs).toEqual(serial.runs);
+  expect(parallel.summary).toEqual(serial.summary);
+  expect(serial.summary.repeatable).toBe(true);
+  for (const outcome of ["SDC", "CRASH", "NO_EFFECT"]) {
+    const { index } = serial.runs.find((run) => run.outcome === outcome);
+    expect((await upset(["replay", serial.dir, index])).stdout).toContain(`The outcome held: ${outcome}`);
+  }
+});
