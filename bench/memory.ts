@@ -1,9 +1,10 @@
 // Peak resident memory of the workers and the coordinator, after 1,000 runs and after 10,000.
 // Usage: npm run bench bench/memory.ts
 import { spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { check, MAIN, newFolder } from "./measure.js";
+import { descendants } from "./processes.js";
 
 const EARLY = 1000;
 const LATE = 10_000;
@@ -14,13 +15,6 @@ function proc(pid: number, file: string): string {
   } catch {
     return ""; // It has ended.
   }
-}
-
-function descendants(pid: number): number[] {
-  const all = readdirSync("/proc").map(Number).filter(Boolean);
-  const parents = new Map(all.map((each) => [each, Number(/^PPid:\s+(\d+)/m.exec(proc(each, "status"))?.[1])]));
-  const isUnder = (each: number | undefined): boolean => !!each && (each === pid || isUnder(parents.get(each)));
-  return all.filter((each) => each !== pid && isUnder(each));
 }
 
 function peakMb(pid: number): number {
@@ -38,8 +32,8 @@ const peaks = { worker: 0, target: 0, coordinator: 0 };
 let early = peaks;
 while (coordinator.exitCode === null) {
   peaks.coordinator = Math.max(peaks.coordinator, peakMb(coordinator.pid as number));
-  for (const pid of descendants(coordinator.pid as number)) {
-    const [program] = proc(pid, "cmdline").split("\0");
+  for (const { pid, command } of descendants(coordinator.pid as number)) {
+    const [program] = command.split("\0");
     if (program === process.execPath) peaks.worker = Math.max(peaks.worker, peakMb(pid));
     if (program?.endsWith("rocksdb-workload")) peaks.target = Math.max(peaks.target, peakMb(pid));
   }

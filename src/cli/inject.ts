@@ -1,9 +1,10 @@
+import { fstatSync } from "node:fs";
 import type { Command } from "commander";
 import type { CampaignOptions } from "../campaign/options.js";
 import { runInject } from "../library/campaigns.js";
 import { type InjectOptions, MODEL_NAMES, REGIONS } from "../suites/inject/options.js";
 import { decimal, repeated, scientific, withCampaignOptions } from "./arguments.js";
-import { follow } from "./follow.js";
+import { follow, log } from "./follow.js";
 
 function repeatedNumber(text: string, earlier: number[] = []): number[] {
   return [...earlier, decimal(text)];
@@ -50,7 +51,11 @@ export function addInjectCommand(program: Command): void {
   withCampaignOptions(command.optionsGroup("The campaign:"))
     .option("--exhaustive", "make every possible fault once")
     .option("--no-shortcuts", "run everything from start to end")
-    .action((words: string[], options: Omit<InjectOptions, "command"> & CampaignOptions) =>
-      follow((hooks) => runInject({ ...options, command: words, ...hooks })),
-    );
+    .action((words: string[], options: Omit<InjectOptions, "command"> & CampaignOptions) => {
+      const ownInput = fstatSync(0);
+      if (options.stdin === undefined && (ownInput.isFile() || ownInput.isFIFO())) {
+        log("warning: the program does not get upset's own stdin. To give it a file, pass --stdin.");
+      }
+      return follow((hooks) => runInject({ ...options, command: words, ...hooks }));
+    });
 }

@@ -38,6 +38,7 @@ export class Worker implements AsyncDisposable {
   /** Whether it has been sent the baseline. */
   hasBaseline = false;
   readonly #child: ChildProcess;
+  readonly #leadsGroup: boolean;
   readonly #closed: Promise<void>;
   #death: WorkerDied | undefined;
   #stderr = "";
@@ -45,6 +46,7 @@ export class Worker implements AsyncDisposable {
 
   constructor(options: WorkerOptions) {
     this.#child = launch(options);
+    this.#leadsGroup = !options.interactive;
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR);
     });
@@ -81,6 +83,11 @@ export class Worker implements AsyncDisposable {
 
   /** Its targets die with it: the kernel sees to that. */
   [Symbol.asyncDispose](): Promise<void> {
+    const { pid } = this.#child;
+    // A sandbox that is still starting has a child that would not yet die with it.
+    if (this.#leadsGroup && pid !== undefined && this.#child.exitCode === null && this.#child.signalCode === null) {
+      process.kill(-pid, "SIGKILL");
+    }
     this.#child.kill("SIGKILL");
     return this.#closed;
   }

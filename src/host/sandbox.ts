@@ -10,11 +10,12 @@ const SCRATCH_BYTES = 2 * 1024 ** 3;
 
 /**
  * Wraps a command so that it sees a read-only host, no network and no other process, and holds no capability.
- * Everything in the sandbox dies with the command, and the command dies with its parent.
+ * Everything in the sandbox dies with the command, and the command dies with its parent. As process 1, it cannot be
+ * killed or stopped from inside.
  */
 export function sandboxed(command: readonly string[]): string[] {
   return [
-    ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
+    ["bwrap", "--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
     ["--ro-bind", "/", "/"],
     ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"],
     ["--dev", "/dev", "--ro-bind-try", "/dev/shm", "/dev/shm"],

@@ -57,6 +57,15 @@ function optionsIn(path: string, table: Record<string, unknown>, kind: Kind): Re
   );
 }
 
+/** An error names flags, and this turns those that the file has set into its keys. */
+function inFilesWords(error: UsageError, path: string, keys: readonly string[]): UsageError {
+  const message = error.message.replaceAll(/--([a-z][a-z-]*)/g, (flag, name: string) => {
+    const key = keys.find((each) => camelCase(each) === camelCase(name));
+    return key === undefined ? flag : `the key "${key}"`;
+  });
+  return message === error.message ? error : new UsageError(`${path}: ${message}`);
+}
+
 /** Runs the campaign that a TOML file describes. Its paths start from the file's folder, and `overrides` win. */
 export async function runFile(path: string, overrides: CampaignOptions = {}): Promise<CampaignResult> {
   checkOptions(CAMPAIGN_OPTIONS, overrides);
@@ -69,5 +78,7 @@ export async function runFile(path: string, overrides: CampaignOptions = {}): Pr
   if (SIZES.some((key) => overrides[key] !== undefined)) for (const key of SIZES) delete options[key];
 
   const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-  return startKind(kind, { ...options, ...Object.fromEntries(given) });
+  return startKind(kind, { ...options, ...Object.fromEntries(given) }).catch((error: unknown) => {
+    throw error instanceof UsageError ? inFilesWords(error, path, Object.keys(table)) : error;
+  });
 }

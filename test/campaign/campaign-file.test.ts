@@ -47,6 +47,7 @@ test.each([
   [`${HEAD}runs = 10_000_001`, /the key "runs" must be a whole number from 1 to 10000000/],
   [`${HEAD}detected_exit = 300`, /the key "detected_exit" must be a whole number from 0 to 255/],
   [`${HEAD}expect-exit = 1\nexpect_exit = 2`, /"expect-exit" and "expect_exit" are the same key/],
+  [`${HEAD}stdin = "absent"`, /campaign\.toml: the key "stdin" absent: there is no such/],
   [`${HEAD}runs = `, /campaign\.toml, line 3/],
   [`# ${"x".repeat(2 ** 20)}`, /at most 1 MiB/],
 ])("mistake %# is named", async (text, reason) => {

@@ -57,8 +57,8 @@ test("a later variant that fails its fault-free run stops the campaign", async (
   expect(runs.filter(({ outcome }) => outcome !== "NO_EFFECT")).toEqual([]);
 });
 
-test("a run that kills each worker it is given to is an ERROR", async () => {
-  const { runs } = await oneRun({ on_flip: "kill_worker" }, [], { status: 1 });
+test("without the sandbox, a run that kills each worker it is given to is an ERROR", async () => {
+  const { runs } = await oneRun({ on_flip: "kill_worker" }, ["--no-sandbox"], { status: 1 });
   expect(runs[0]).toMatchObject({ outcome: "ERROR", detail: expect.stringContaining("a worker died") });
 });
 

@@ -15,7 +15,7 @@ describe("every fault of a function whose outcomes are known", () => {
     ["masked", { SDC: 40, NO_EFFECT: 88 }, ["ecx", "edx"]],
     ["compared", { SDC: 1, NO_EFFECT: 5 }, ["eflags"]],
     ["vector", { SDC: 32, NO_EFFECT: 96 }, ["xmm3"]],
-    ["widening", { SDC: 32, NO_EFFECT: 32 }, ["eax", "edx"]],
+    ["widening", { SDC: 32, NO_EFFECT: 32 }, ["edx", "eax"]],
   ])("%s", async (name, expected, registers) => {
     const { counts, runs, summary } = await inject(["--exhaustive", "--function", name], [paper]);
     const faults = runs.map(({ faults: [fault] }) => fault);
@@ -92,9 +92,10 @@ function stepThroughCalls(program, name, calls) {
 }
 
 test("--within counts exactly what single steps do, through recursion, longjmp and exceptions", async () => {
-  const program = compile(["gnarly.cc", "-O1", "-mno-red-zone", "-static"]);
+  const program = compile(["gnarly.cc", "-O1", "-mno-red-zone"]);
   const { summary, runs } = await inject(["--runs", 60, "--within", "op", "--model", "skip"], [program]);
-  expect(summary.fault_space.instructions).toBe(stepThroughCalls(program, "op", 4));
+  // The exception that leaves a call moves the stack pointer, which ends the steps, one instruction before its jump.
+  expect(summary.fault_space.instructions).toBe(stepThroughCalls(program, "op", 4) + 1);
   expect(summary.outcome_counts.NO_INJECTION).toBe(0);
   expect(new Set(runs.map(({ faults }) => faults[0].function)).size).toBeGreaterThan(3);
 });

@@ -21,10 +21,12 @@ function expectAll(runs, expected) {
 }
 
 test.each([
-  ["loop", /^HANG used more than .* of CPU/],
+  ["loop", /^HANG used too much CPU/],
   ["sleep", /^HANG slept/],
-  ["fork", /^HANG (had more than \d+ threads|used more)/],
+  ["fork", /^HANG (had too many threads|used too much)/],
   ["flood", /^(HANG|CRASH SIGXFSZ)/],
+  ["parent", /^CRASH exited with status 7/],
+  ["dig", /^NO_EFFECT/],
   ["group", /^CRASH SIGKILL/],
   ["exit", /^CRASH exited with status 7/],
 ])("a corrupted run that does this gets an outcome: %s", async (deed, expected) => {
@@ -32,8 +34,8 @@ test.each([
 });
 
 test.each([
-  ["eat", /^HANG held more than \d+ MiB/],
-  ["fork", /^HANG had more than \d+ threads/],
+  ["eat", /^HANG held too much memory/],
+  ["fork", /^HANG had too many threads/],
   ["flood", /^CRASH SIGXFSZ/],
 ])("with time to spare, its appetite ends it: %s", async (deed, expected) => {
   const { runs } = await inject(["--runs", 1, "--function", "answer", "--timeout", 60], [misdeeds, deed]);

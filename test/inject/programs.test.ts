@@ -61,6 +61,20 @@ test("each thread takes faults in proportion to its work", async () => {
   expectShare(result.runs.filter(({ faults }) => faults[0].thread === "0.2").length, 120, 0.5);
 });
 
+test("--within takes in the threads that start under the call", async () => {
+  expect(threadsOf(await inject(["--runs", 20, "--within", "threads"], [habits, "threads"]))).toEqual([
+    "0",
+    "0.1",
+    "0.2",
+  ]);
+});
+
+test("a child that outlives the program is warned of", async () => {
+  expect((await inject(["--runs", 1], ["sh", "-c", "sleep 60 & echo started"])).stderr).toContain(
+    "leaves others running",
+  );
+});
+
 test("OpenMP", async () => {
   const result = await inject(["--runs", 30, "--function", "work*"], [build("openmp.c", "-pie", "-fopenmp")]);
   expectLively(result);
@@ -97,7 +111,7 @@ test("two libraries that are loaded in one place are told apart", async () => {
 });
 
 test("inlined code has its own line, and its place in the call chain", async () => {
-  const { runs } = await inject(["--runs", 5, "--function", "outer"], [build("inlined.c")]);
+  const { runs } = await inject(["--runs", 5, "--function", "outer"], [build("inlined.c", "-pie")]);
   const { source, call_chain } = runs
     .map(({ faults }) => faults[0])
     .find(({ instruction }) => /^imul/.test(instruction));

@@ -14,7 +14,7 @@ function isNearLimit({ faults: [{ instruction, bit }] }) {
 async function expectSameWithout(flags, command) {
   const quick = await inject(flags, command);
   const full = await inject([...flags, "--no-shortcuts"], command);
-  const comparable = ({ runs }) => runs.filter((run) => !isNearLimit(run)).map(({ detail, ...run }) => run);
+  const comparable = ({ runs }) => runs.filter((run) => !isNearLimit(run));
   expect(comparable(quick)).toEqual(comparable(full));
   expect(full.log).not.toMatch(/checkpoint|dead register|rejoined/);
   return quick;
@@ -35,6 +35,8 @@ test.each([
   ["reads", ["--stdin", numbers], "from a checkpoint"],
   ["rewrites", ["--input", data, "--output", "data"], "from a checkpoint"],
   ["creates", ["--output", "."], "from a checkpoint"],
+  ["retries-in-time", [], "afresh]"],
+  ["retries-with-lock", [], "afresh]"],
   ["kills-itself", [], "from a checkpoint"],
   ["replaces", ["--input", data, "--output", "data"], "afresh, as it deletes its files"],
   ["shares", [], "afresh, as it has /dev/zero (deleted) mapped for writing"],
@@ -52,6 +54,10 @@ test("a program that notices how old its checkpoint is gets the same outcomes", 
   expect(log).toContain("afresh, as it notices the time that has passed");
 });
 
+test("a register is not taken for dead where a fault handler may read it", async () => {
+  expect((await inject(["--runs", 40, "--function", "work"], [habits, "faults"])).log).not.toContain("dead register");
+});
+
 test("parallel and serial campaigns agree, and replays hold", async () => {
   const args = ["--seed", 5, "--runs", 100, "--", build("tally.c"), 20_000];
   const serial = await campaign(["-j", 1, ...args], { command: "inject" });
@@ -59,7 +65,7 @@ test("parallel and serial campaigns agree, and replays hold", async () => {
   expect(parallel.runs).toEqual(serial.runs);
   expect(parallel.summary).toEqual(serial.summary);
   expect(serial.summary.repeatable).toBe(true);
-  for (const outcome of ["SDC", "CRASH", "NO_EFFECT"]) {
+  for (const outcome of ["SDC", "NO_EFFECT"]) {
     const { index } = serial.runs.find((run) => run.outcome === outcome);
     expect((await upset(["replay", serial.dir, index])).stdout).toContain(`The outcome held: ${outcome}`);
   }

@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
+import { descendants, processes } from "../../bench/processes.ts";
 import { newFolder, newPath } from "./folders.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -66,22 +67,7 @@ export function mockArguments(program, flags) {
   return ["--op", "write", "--stress-cmd", program, "-j", 2, ...overrides];
 }
 
-function processes() {
-  return readdirSync("/proc").flatMap((name) => {
-    try {
-      const stat = readFileSync(`/proc/${name}/stat`, "utf8");
-      const [state, parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-      const command = readFileSync(`/proc/${name}/cmdline`, "utf8");
-      return state === "Z" ? [] : [{ pid: Number(name), parent: Number(parent), command }];
-    } catch {
-      return [];
-    }
-  });
-}
-
-export function descendants(pid, all = processes()) {
-  return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendants(child.pid, all)]);
-}
+export { descendants };
 
 export function stillAlive(pids) {
   return processes().filter(({ pid }) => pids.includes(pid));

@@ -41,11 +41,13 @@ export function judgeBehaviour(end: RunEnd, evidence: Evidence): Verdict {
 }
 
 /** Only what follows a flip is an outcome of the target. */
+export function judgeUninjected(behaviour: Verdict, reason: string): Verdict {
+  if (behaviour.outcome === "NO_EFFECT") return { outcome: "NO_INJECTION", detail: reason };
+  return { outcome: "ERROR", detail: `the run failed with no fault in it: ${behaviour.detail}` };
+}
+
 export function judge(injection: Injection, end: RunEnd, evidence: Evidence): Verdict {
   const behaviour = judgeBehaviour(end, evidence);
   if (injection.kind === "injected") return behaviour;
-  if (behaviour.outcome !== "NO_EFFECT") {
-    return { outcome: "ERROR", detail: `the run failed with no fault in it: ${behaviour.detail}` };
-  }
-  return { outcome: "NO_INJECTION", detail: injection.kind === "missed" ? injection.miss : "flip_disabled" };
+  return judgeUninjected(behaviour, injection.kind === "missed" ? injection.miss : "flip_disabled");
 }

@@ -146,7 +146,7 @@ export function toSpec(options: InjectOptions & CampaignOptions): ProgramSpec {
   const { command, cwd = ".", stdin, check, oracle, tolerance: relative, absoluteTolerance: absolute } = options;
   const [program = "", ...args] = command;
   const outputs = [...new Set(options.output?.map(outputPath))];
-  const oraclePath = oracle instanceof URL || oracle?.startsWith("file:") ? fileURLToPath(oracle) : oracle;
+  const oraclePath = String(oracle).startsWith("file:///") ? fileURLToPath(String(oracle)) : oracle?.toString();
 
   return {
     argv: [programPath(program, cwd), ...args],

@@ -17,9 +17,8 @@ function firstLine(path: string): string {
 }
 
 function assertRunnable(path: string): void {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new UsageError(`there is no program ${path}`);
-  if (!stats.isFile()) throw new UsageError(`${path} is not a program, but a folder or a device`);
+  if (!existsSync(path)) throw new UsageError(`there is no program ${path}`);
+  if (!statSync(path).isFile()) throw new UsageError(`${path} is not a program, but a folder or a device`);
   if (!isExecutable(path)) throw new UsageError(`${path} is not executable`);
 
   const line = firstLine(path);

@@ -35,7 +35,7 @@ static void plain(void) {
 
 static void *in_thread(void *number) { return (void *)(long)work((long)number, ROUNDS * (long)number); }
 
-static void threads(void) {
+__attribute__((noinline)) static void threads(void) {
   pthread_t others[2];
   for (long i = 0; i < 2; i++) pthread_create(&others[i], NULL, in_thread, (void *)(i + 1));
   report();
@@ -181,6 +181,21 @@ static void impatient(void) {
   if (now() - start > 1.5) puts("too slow");
 }
 
+// These two recover from a wrong result by means that no fault-free run uses.
+static void retries_in_time(void) {
+  const double start = now();
+  if (work(seed, 5 * ROUNDS) != work(seed, 5 * ROUNDS)) puts(now() - start < 0.25 ? "retried" : "gave up");
+}
+
+static void retries_with_lock(void) {
+  const int fd = open("lock", O_RDWR | O_CREAT, 0644);
+  if (work(seed, ROUNDS) == work(seed, ROUNDS)) return;
+  const int other = open("lock", O_RDWR);
+  puts(flock(other, LOCK_EX | LOCK_NB) == 0 ? "retried" : "busy");
+  close(other);
+  flock(fd, LOCK_EX | LOCK_NB);
+}
+
 static void dates(void) { printf("at %ld: %u\n", (long)time(NULL), work(seed, ROUNDS)); }
 
 // Two libraries, one after the other, at the same address.
@@ -211,6 +226,7 @@ int main(int argc, char **argv) {
       {"shares", shares},     {"locks", locks},         {"knows-pid", knows_pid}, {"impatient", impatient},
       {"dates", dates},       {"loads", loads},         {"generates", generates},
       {"kills-itself", kills_itself},                   {"thread-execs", thread_execs},
+      {"retries-in-time", retries_in_time},             {"retries-with-lock", retries_with_lock},
   };
   arguments = argv;
   for (unsigned i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {

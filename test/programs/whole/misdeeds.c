@@ -33,6 +33,10 @@ static void misbehave(const char *deed, const char *path) {
   if (IS("spoil")) dprintf(open("data", O_WRONLY | O_TRUNC), "spoilt\n");
   if (IS("delete")) unlink("data");
   if (IS("litter")) mkdir("\xff", 0700), creat("\xff/\xfe", 0), chmod("\xff", 0), chmod("data", 0), chmod(".", 0);
+  for (int i = 0; IS("dig") && i < 3000; i++) {
+    if (mkdir("deeper", 0700) != 0 || chdir("deeper") != 0) exit(1);
+  }
+  if (IS("parent")) kill(getppid(), SIGSTOP), kill(getppid(), SIGKILL), exit(7);
   if (IS("group")) kill(0, SIGKILL);
   if (IS("handler")) signal(SIGSEGV, on_crash), crash();
   if (IS("child") && fork() == 0) crash();

@@ -1,5 +1,8 @@
-import { NO_MODULE, type Place, parseModules } from "../symbols/modules.js";
+import { isFile, NO_MODULE, type Place } from "../symbols/modules.js";
 import { mapsText, parseMaps } from "../tracer/maps.js";
+
+/** The code that the kernel lends every process, mostly for reading the clock. */
+export const CLOCK_MODULE = "[vdso]";
 
 export interface CodeRegion {
   start: number;
@@ -19,16 +22,14 @@ export class CodeMap {
 
   /** A file under `scratch` gets a relative name, as it has another path on another worker and none outside. */
   constructor(pid: number, scratch: string) {
-    const text = mapsText(pid);
-    const bases = new Map(parseModules(text).map(({ path, base }) => [path, base]));
-    this.regions = parseMaps(text)
+    this.regions = parseMaps(mapsText(pid))
       .filter(({ permissions }) => permissions[2] === "x")
-      .map(({ start, end, path, permissions }) => {
-        const isGenerated = !/^(\/|\[vdso)/.test(path) || path.endsWith(" (deleted)") || !bases.has(path);
-        if (isGenerated) return { start, end, module: NO_MODULE, base: 0, isVolatile: true };
+      .map(({ start, end, path, permissions, base }) => {
+        const isKnown = (isFile(path) && !path.endsWith(" (deleted)")) || path === CLOCK_MODULE;
+        if (!isKnown || base === undefined) return { start, end, module: NO_MODULE, base: 0, isVolatile: true };
         const isRunsOwn = path.startsWith(`${scratch}/`);
         const module = isRunsOwn ? path.slice(scratch.length + 1) : path;
-        return { start, end, module, base: bases.get(path) ?? 0, isVolatile: isRunsOwn || permissions[1] === "w" };
+        return { start, end, module, base, isVolatile: isRunsOwn || permissions[1] === "w" };
       });
     this.key = this.regions.map(({ start, module }) => `${start} ${module}`).join();
   }

@@ -23,6 +23,8 @@ export interface Listener {
   onTaskEnd?(task: Task): void;
   /** Of those that the task's screen lets trap. */
   onSystemCall?(task: Task, name: SystemCall | undefined, registers: Registers): void;
+  /** One that is set for the whole process. */
+  onBreakpoint?(thread: Thread): void;
   onWatchpoint?(thread: Thread, watchpoint: Watchpoint): void;
   /** A signal is about to take effect. Where the thread is `placed`, it stands in the program's own code. */
   onSignal?(thread: Thread, signal: number, isPlaced: boolean): "deliver" | "crash";
@@ -129,7 +131,9 @@ export class Conductor implements Supervisor {
     if (cause === "breakpoint") {
       const hits = thread.hitWatchpoints();
       for (const watchpoint of hits) this.#listener.onWatchpoint?.(thread, watchpoint);
-      return thread.ownBreakpoints?.includes(thread.registers().pc) ? cause : "resume";
+      if (thread.ownBreakpoints?.includes(thread.registers().pc)) return cause;
+      if (hits.length === 0) this.#listener.onBreakpoint?.(thread);
+      return "resume";
     }
     const seat = this.#seats.get(thread);
     if (!seat || seat.task.mode === "native") return this.#onNativeSignal(thread, signal, cause);

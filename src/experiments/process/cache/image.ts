@@ -34,6 +34,10 @@ function overlap(a: Range, b: Range): boolean {
   return a.start < b.end && b.start < a.end;
 }
 
+function covers(outer: Range, inner: Range): boolean {
+  return outer.start <= inner.start && outer.end >= inner.end;
+}
+
 /** The translated code of one program, which grows as its runs reach more of it. */
 export class Image {
   /** In the order of their entries. */
@@ -52,7 +56,8 @@ export class Image {
   readonly #former = new Map<number, Block[]>();
   readonly #traps = new Map<number, CacheTrap>();
   readonly #padded = new Set<number>();
-  readonly #settled: CodeRegion[] = [];
+  /** The code that was last seen at each address. */
+  #seen: CodeRegion[] = [];
   /** Where different code has been seen at different times. */
   readonly #contested: Range[] = [];
   /** The block under way, which can branch to itself. */
@@ -188,20 +193,27 @@ export class Image {
   /** Call it whenever a process of this program may have new code: two of them can load two libraries in one place. */
   reconcile(regions: readonly CodeRegion[]): void {
     for (const region of regions) {
-      const rivals = this.#settled.filter((settled) => overlap(settled, region));
-      const isSame = ({ module, base }: CodeRegion): boolean =>
-        module === region.module && base === region.base && !region.isVolatile;
-      if (!rivals.every(isSame)) this.contest(region);
-      const isKnown = rivals.some((rival) => isSame(rival) && rival.start <= region.start && rival.end >= region.end);
-      if (!isKnown && !region.isVolatile) this.#settled.push(region);
+      const isSame = ({ module, base, isVolatile }: CodeRegion): boolean =>
+        module === region.module && base === region.base && isVolatile === region.isVolatile;
+      const rivals = this.#seen.filter((seen) => overlap(seen, region));
+      if (rivals.some((rival) => isSame(rival) && covers(rival, region))) continue;
+      // A guard would not do: the same bytes in another module are another place.
+      for (const rival of rivals.filter((each) => !isSame(each))) this.#contest(rival);
+      this.#seen = [
+        ...this.#seen.filter((seen) => !rivals.includes(seen) || (isSame(seen) && !covers(region, seen))),
+        region,
+      ];
     }
   }
 
-  /** From now on, code in this range is checked each time that it runs. */
-  contest(range: Range): void {
-    const isKnown = this.#contested.some(({ start, end }) => start <= range.start && end >= range.end);
-    if (isKnown || !this.#settled.some((settled) => overlap(settled, range))) return;
-    this.#contested.push(range);
+  /** For code that may have been written to. From now on it is checked each time that it runs. */
+  distrust(range: Range): void {
+    const isTrusted = this.#seen.some((seen) => !seen.isVolatile && overlap(seen, range));
+    if (isTrusted && !this.#contested.some((contested) => covers(contested, range))) this.#contest(range);
+  }
+
+  #contest(range: Range): void {
+    if (!this.#contested.some((contested) => covers(contested, range))) this.#contested.push(range);
     for (const block of [...this.#current.values()]) {
       if (overlap(range, { start: block.address, end: block.address + block.source.length })) this.retire(block);
     }

@@ -37,7 +37,10 @@ export type Screen = { only: readonly SystemCall[] } | { allBut: readonly System
 export type Mode = "starting" | "cached" | "aside" | "native";
 
 const BY_NUMBER: readonly RegisterName[] = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"];
-const SYSCALL_BYTES = 2;
+export const SYSCALL_BYTES = 2;
+const CODE_SEGMENT_64 = 0x33n;
+/** A thread that starts within a call never returns from it. */
+const ABOVE_EVERY_STACK = 2n ** 55n;
 
 /** With these results, the kernel is about to move the thread back to its `syscall`. */
 function isRestarting(registers: Registers): boolean {
@@ -88,7 +91,8 @@ export class Task {
   childFor(thread: Thread): Task {
     const child = new Task(`${this.name}.${++this.#births}`, thread, this.#cache);
     const isThread = thread.pid === this.thread.pid;
-    child.inherit({ ...this.heritage, randomDraws: 0, ...(isThread && { within: 0n }) });
+    const { program, within } = this.heritage;
+    child.inherit({ program, randomDraws: 0, within: isThread && within !== 0n ? ABOVE_EVERY_STACK : within });
     if (isThread) child.#program = this.program;
     child.mode = this.mode;
     return child;
@@ -101,7 +105,9 @@ export class Task {
 
   /** At a new program's first instruction. */
   load(): void {
-    const image = this.#cache.imageOf(readlinkSync(`/proc/${this.thread.pid}/exe`));
+    const path = readlinkSync(`/proc/${this.thread.pid}/exe`);
+    if (this.thread.registers().get("cs") !== CODE_SEGMENT_64) throw new Error(`${path} is not built for x86-64`);
+    const image = this.#cache.imageOf(path);
     this.#cache.arena.shareWith(this.thread, image.position);
     this.#program = { image, code: this.#readCode(image) };
     this.area.set(SLOT.within, 0);

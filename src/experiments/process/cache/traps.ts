@@ -3,13 +3,12 @@ import { type SystemCall, systemCallName } from "../tracer/system-calls.js";
 import type { Block, CacheTrap } from "./block.js";
 import { IMAGE, SLOT } from "./layout.js";
 import { fixedRandom, NO_RSEQ } from "./repeatable.js";
-import type { Task } from "./task.js";
+import { SYSCALL_BYTES, type Task } from "./task.js";
 
 /** The system calls that the cache itself has to see. */
 export const OWN_SYSTEM_CALLS: readonly SystemCall[] = ["rt_sigreturn", "mmap", "mprotect", "getrandom", "rseq"];
 
 const PROT_EXEC = 4n;
-const SYSCALL_BYTES = 2;
 
 /** Takes back an indirect branch, to make it in its own place: one to a wild address then fails as it really does. */
 export function undoBranch(task: Task, registers: Registers, mode: "aside" | "native"): void {
@@ -53,7 +52,7 @@ export function passSystemCall(task: Task, registers: Registers, address: number
   const makesCode = (name === "mmap" || name === "mprotect") && (registers.get("rdx") & PROT_EXEC) !== 0n;
   if (makesCode && name === "mprotect") {
     const start = Number(registers.get("rdi"));
-    task.program.image.contest({ start, end: start + Number(registers.get("rsi")) });
+    task.program.image.distrust({ start, end: start + Number(registers.get("rsi")) });
   }
   // A signal frame holds the program's own addresses, so the return from one has to be made outside.
   if (makesCode || name === "rt_sigreturn") task.moveOut(registers, address, "aside");

@@ -9,7 +9,7 @@ import { VectorRegisters } from "../tracer/vectors.js";
 import { hasEnded, waitUntilStop } from "../tracer/wait.js";
 import { Descriptors } from "./descriptors.js";
 import type { FileKeeper, Snapshot } from "./files.js";
-import { setIdAlarm } from "./id-alarm.js";
+import { setTripwire } from "./tripwire.js";
 
 /** The copy is the worker's child, not its original's, which could never reap it. */
 const CLONE_PARENT = 0x8000;
@@ -37,8 +37,6 @@ function mappingProblem(mappings: readonly Mapping[], scratch: string): string |
 export class Checkpoint implements Disposable {
   readonly heritage: Heritage;
   readonly files: Snapshot;
-  /** If so, SIGSYS in a copy means that the run is void. */
-  readonly knowsId: boolean;
   readonly #keeper: FileKeeper;
   readonly #descriptors: Descriptors;
   readonly #registers: Registers;
@@ -75,8 +73,7 @@ export class Checkpoint implements Disposable {
     this.#maps = maps;
     this.#data = parseMaps(maps).filter(isPrivateData);
     this.#thread = copyOf(task.thread, this.#registers);
-    this.knowsId = knowsId;
-    if (knowsId) setIdAlarm(this.#thread, task.program.image);
+    setTripwire(this.#thread, task.program.image, knowsId);
   }
 
   /** Undefined if a run has destroyed one of its files. */

@@ -18,6 +18,8 @@ const AT_SYMLINK_NOFOLLOW = 0x100;
 const UTIME_OMIT = 2n ** 30n - 2n;
 const PERMISSIONS = 0o7777n;
 const OWNER_MAY_ALL = 0o700n;
+/** A deeper folder is moved to the top and cleared from there, as the kernel takes no path much longer. */
+const LONGEST_PATH = 3000;
 const ATTIC = ".attic";
 
 /** A file as it was at one moment. Names are bytes, held as Latin-1. */
@@ -70,6 +72,7 @@ export class FileKeeper {
   bytes = 0;
   readonly #root: string;
   readonly #attic: string;
+  #hasHoisted = false;
   readonly #known = new Map<string, Snapshot>();
 
   constructor(root: string) {
@@ -85,7 +88,7 @@ export class FileKeeper {
   restore(snapshot: Snapshot): boolean {
     try {
       mkdirSync(raw(this.#attic), { recursive: true });
-      this.#clear(this.#root, snapshot);
+      this.#clearRoot(snapshot);
       return this.#fill(this.#root, snapshot);
     } catch {
       return false;
@@ -121,7 +124,7 @@ export class FileKeeper {
     this.#known.clear();
     this.bytes = 0;
     mkdirSync(raw(this.#root), { recursive: true });
-    this.#clear(this.#root, undefined);
+    this.#clearRoot(undefined);
     const attic = statsOf(this.#attic);
     if (attic) this.#evict(this.#attic, attic);
   }
@@ -148,6 +151,13 @@ export class FileKeeper {
     return snapshot;
   }
 
+  #clearRoot(wanted: Snapshot | undefined): void {
+    do {
+      this.#hasHoisted = false;
+      this.#clear(this.#root, wanted);
+    } while (this.#hasHoisted);
+  }
+
   /** Takes out of a folder all that `wanted` does not have there. */
   #clear(folder: string, wanted: Snapshot | undefined): void {
     makeUsable(folder, statsOf(folder) as BigIntStats);
@@ -161,6 +171,12 @@ export class FileKeeper {
   }
 
   #evict(path: string, stats: BigIntStats): void {
+    if (stats.isDirectory() && path.length > LONGEST_PATH) {
+      makeUsable(path, stats);
+      renameSync(raw(path), raw(`${this.#root}/${identityOf(stats)}`));
+      this.#hasHoisted = true;
+      return;
+    }
     if (stats.isDirectory()) this.#clear(path, undefined);
     const shelf = `${this.#attic}/${identityOf(stats)}`;
     if (this.#known.has(identityOf(stats)) && !statsOf(shelf)) renameSync(raw(path), raw(shelf));

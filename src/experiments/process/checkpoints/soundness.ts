@@ -36,7 +36,7 @@ const NAMES_A_THREAD: Partial<Record<SystemCall, "rdi" | "rsi">> = {
 
 const MADVISE_NOT_INHERITED = [10n, 18n];
 /** F_OFD_SETLK and its like. As with flock, the lock belongs to the open file, which all copies share. */
-const SHARED_LOCKS = [37n, 38n];
+export const SHARED_LOCKS: readonly bigint[] = [37n, 38n];
 
 function describe(name: SystemCall | undefined, registers: Registers): string {
   if (name?.startsWith("clone") || name?.endsWith("fork")) return "it starts a thread or a process";

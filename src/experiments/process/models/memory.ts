@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
 import { flipMemory } from "../fault.js";
+import { sharedElfFile } from "../symbols/elf.js";
+import { isFile, parseModules } from "../symbols/modules.js";
 import { isPrivateData, type Mapping, mapsText, parseMaps } from "../tracer/maps.js";
 import type { Thread } from "../tracer/thread.js";
 import { allBits, type Blow, type Change, type Model } from "./model.js";
@@ -14,26 +17,36 @@ interface Span {
   end: number;
 }
 
-function regionOf({ path, start }: Mapping, previous: Mapping | undefined): Region | undefined {
-  if (path.startsWith("/")) return "globals";
-  if (path === "[heap]") return "heap";
-  if (path !== "") return undefined;
-  if (previous?.end !== start) return "heap";
-  // Zeroed globals follow the initialised ones. The stack of another thread lies above a guard page.
-  if (previous.path.startsWith("/") && isPrivateData(previous)) return "globals";
-  const isGuard = previous.permissions === "---p" && previous.end - previous.start === PAGE_BYTES;
-  return isGuard ? undefined : "heap";
+function isOtherThreadsStack({ start, path }: Mapping, previous: Mapping | undefined): boolean {
+  const isGuard = previous?.permissions === "---p" && previous.end - previous.start === PAGE_BYTES;
+  return path === "[stack]" || (path === "" && isGuard && previous.end === start);
+}
+
+/** Zeroed globals lie in anonymous memory, which the kernel merges with its neighbours. Only the file knows their end. */
+function imagesIn(maps: string): { base: number; end: number }[] {
+  return parseModules(maps)
+    .filter(({ path }) => isFile(path) && existsSync(path))
+    .map(({ path, base }) => ({
+      base,
+      end: base + Math.ceil(sharedElfFile(path).memoryEnd / PAGE_BYTES) * PAGE_BYTES,
+    }));
 }
 
 /** The process's writable memory, and of stacks only the part that this thread is using. */
 function spansOf(thread: Thread): Span[] {
   const { sp } = thread.registers();
-  return parseMaps(mapsText(thread.id)).flatMap((mapping, index, all): Span[] => {
+  const maps = mapsText(thread.id);
+  const images = imagesIn(maps);
+  return parseMaps(maps).flatMap((mapping, index, all): Span[] => {
     const { start, end } = mapping;
     if (!isPrivateData(mapping)) return [];
     if (sp >= start && sp < end) return [{ region: "stack", start: Math.max(start, sp - (sp % 8) - RED_ZONE), end }];
-    const region = regionOf(mapping, all[index - 1]);
-    return region ? [{ region, start, end }] : [];
+    if (isOtherThreadsStack(mapping, all[index - 1])) return [];
+    const border = Math.min(end, images.find((image) => start >= image.base && start < image.end)?.end ?? start);
+    return [
+      { region: "globals", start, end: border },
+      { region: "heap", start: border, end },
+    ];
   });
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../../host/errors.js";
 import type { Verdict } from "../judge.js";
@@ -16,6 +17,13 @@ export interface Scene {
   folder: string;
   /** Gives why the user's check failed, if it did. */
   runCheck(command: string): string | undefined;
+}
+
+const ORACLE_LIMIT_MS = 60_000;
+
+async function overdue(signal: AbortSignal): Promise<never> {
+  await setTimeout(ORACLE_LIMIT_MS, undefined, { signal });
+  throw new Error(`it gave no answer in ${ORACLE_LIMIT_MS / 1000} s`);
 }
 
 async function loadOracle(path: string): Promise<Oracle> {
@@ -53,11 +61,15 @@ export class Examiner {
     this.#oracle ??= loadOracle(module);
     const oracle = await this.#oracle;
 
+    const patience = new AbortController();
     let ruling: Awaited<ReturnType<Oracle>>;
     try {
-      ruling = await oracle({ folder, exitCode: end.code, ...streamsOf(outputs), baseline: streamsOf(expected) });
+      const run = { folder, exitCode: end.code, ...streamsOf(outputs), baseline: streamsOf(expected) };
+      ruling = await Promise.race([oracle(run), overdue(patience.signal)]);
     } catch (error) {
-      return { outcome: "ERROR", detail: `the oracle threw: ${messageOf(error)}` };
+      return { outcome: "ERROR", detail: `the oracle failed: ${messageOf(error)}` };
+    } finally {
+      patience.abort();
     }
     if (ruling === undefined) return undefined;
     const { outcome, detail } = typeof ruling === "object" && ruling ? ruling : { outcome: ruling, detail: undefined };

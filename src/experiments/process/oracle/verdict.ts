@@ -1,8 +1,18 @@
 import type { RunEnd } from "../inject.js";
 import type { Verdict } from "../judge.js";
 import type { Place } from "../symbols/modules.js";
+import type { TimeLimits } from "../tracer/watchdog.js";
 import { type Outputs, STREAMS } from "./compare.js";
 import { bytePattern, type OracleSettings } from "./settings.js";
+
+/** Without figures: each worker calibrates its own limits, and a record is to depend on its seed alone. */
+const BREACHES: Record<keyof TimeLimits, string> = {
+  cpuMs: "used too much CPU time",
+  idleMs: "slept for too long",
+  wallMs: "ran past --timeout",
+  threads: "had too many threads and processes",
+  memoryBytes: "held too much memory",
+};
 
 export interface Crash {
   signal: string;
@@ -36,7 +46,7 @@ export function detection(outputs: Outputs, { detectedPattern }: OracleSettings)
 export function judgeEnding({ end, mishap, outputs }: Behaviour, settings: OracleSettings): Verdict | undefined {
   const detected = detection(outputs, settings);
   if (detected !== undefined) return { outcome: "CORRUPTION", detail: detected };
-  if (end.kind === "timeout") return { outcome: "HANG", detail: end.reason };
+  if (end.kind === "timeout") return { outcome: "HANG", detail: BREACHES[end.limit] };
   if (end.kind === "signal") return { outcome: "CRASH", detail: end.signal };
   if (end.code === settings.expectExit) return undefined;
 

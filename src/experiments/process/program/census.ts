@@ -1,4 +1,5 @@
 import { readlinkSync } from "node:fs";
+import { CLOCK_MODULE } from "../cache/code-map.js";
 import type { Task } from "../cache/task.js";
 import type { Ladder } from "../checkpoints/ladder.js";
 import { Soundness } from "../checkpoints/soundness.js";
@@ -8,8 +9,6 @@ import type { TimeLimits } from "../tracer/watchdog.js";
 import type { Finished, Rig } from "./rig.js";
 import type { Run } from "./run.js";
 import type { Facts } from "./spec.js";
-
-const CLOCK_MODULE = "[vdso]";
 
 /** What a fault-free run that counts every block shows. */
 export interface Census extends Finished {

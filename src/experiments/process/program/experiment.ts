@@ -52,7 +52,7 @@ async function prepare(spec: ProgramSpec, context: PrepareContext<ProgramShapes>
   }
   context.log(`preflight: a run takes ${cpuMs.toFixed(1)} ms of CPU, and has ${sampler.instructions} sites`);
   for (const { from, to } of spec.inputs) context.log(`preflight: each run gets a copy of ${from}, as ${to}`);
-  if (facts.caveat !== undefined) context.log(`warning: ${facts.caveat}`);
+  for (const caveat of facts.caveats) context.log(`warning: ${caveat}`);
   if (spec.shortcuts && facts.barrier !== undefined) {
     context.log(`preflight: runs can share their start only until ${facts.barrier}`);
   }

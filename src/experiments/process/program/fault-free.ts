@@ -23,7 +23,7 @@ function adviceOn(failure: string, { end }: Finished): string {
     return "\nIt cannot be loaded. LD_LIBRARY_PATH is passed on, and has to hold absolute paths.";
   }
   if (/No such file|not found|cannot open/i.test(failure)) {
-    return "\nEach run has a fresh working folder. Name the files that it needs with --input.";
+    return "\nEach run has a fresh working folder. Name the files that it reads with --input, even those that are an --output too.";
   }
   if (end.kind !== "exited" || end.code === 0) return "";
   return accessHint(failure) || `\nIf that status is right, pass --expect-exit ${end.code}.`;
@@ -70,11 +70,14 @@ export async function faultFreeProblem(rig: Rig, finished: Finished): Promise<st
   return undefined;
 }
 
-export function caveatOn({ expected = new Map(), spec: { oracle } }: Rig): string | undefined {
+export function caveatsOn({ expected = new Map(), spec: { oracle } }: Rig, { leftRunning }: Finished): string[] {
   const [said] = String(streamsOf(expected).stderr.subarray(0, 200)).trim().split("\n", 1);
-  if (said) return `a fault-free run writes to stderr, and that is taken for right: ${said}`;
   const isBlind = bytesIn(expected) === 0 && oracle.check === undefined && oracle.module === undefined;
-  return isBlind ? "a fault-free run prints nothing. To compare the files that it writes, pass --output." : undefined;
+  return [
+    ...(said ? [`a fault-free run writes to stderr, and that is taken for right: ${said}`] : []),
+    ...(isBlind ? ["a fault-free run prints nothing. To compare the files that it writes, pass --output."] : []),
+    ...(leftRunning ? ["a run ends with its first process, and this one leaves others running. They are killed."] : []),
+  ];
 }
 
 /** What the baseline keeps of the outputs, so that every worker judges by the same. */

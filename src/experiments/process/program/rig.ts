@@ -9,8 +9,8 @@ import type { Behaviour } from "../oracle/verdict.js";
 import type { Place } from "../symbols/modules.js";
 import type { Command } from "../tracer/spawn.js";
 import type { TimeLimits } from "../tracer/watchdog.js";
-import { Run, type RunListener } from "./run.js";
-import type { Appetite, ProgramSpec } from "./spec.js";
+import { type Ended, Run, type RunListener } from "./run.js";
+import type { ProgramSpec } from "./spec.js";
 import { Workspace } from "./workspace.js";
 
 /** Beyond twice the fault-free output and this, the rest of a flood is not read. */
@@ -20,9 +20,7 @@ const CHECK_LIMITS: TimeLimits = { cpuMs: 60_000, idleMs: 60_000 };
 /** A checkpoint can no longer be used. The run has not started. */
 export class LadderBroken extends Error {}
 
-export interface Finished extends Behaviour {
-  appetite: Appetite;
-}
+export type Finished = Ended & Behaviour;
 
 /** What one worker keeps for all its runs of one program. */
 export class Rig implements Disposable {
@@ -56,7 +54,7 @@ export class Rig implements Disposable {
       // A corrupted run has killed it.
     }
     if (!copy) throw new LadderBroken();
-    return new Run(this.cache, { copy, of: rung.checkpoint }, limits, listener);
+    return new Run(this.cache, { copy, of: rung }, limits, listener);
   }
 
   /** Lets a run end, kills what is left of it, and reads what it wrote. */

@@ -3,7 +3,8 @@ import type { Cache } from "../cache/cache.js";
 import { CodeMap } from "../cache/code-map.js";
 import { type Arrival, Conductor, type Listener } from "../cache/conductor.js";
 import { Task } from "../cache/task.js";
-import type { Checkpoint } from "../checkpoints/checkpoint.js";
+import { ClockWatch } from "../checkpoints/clock-watch.js";
+import type { Rung } from "../checkpoints/ladder.js";
 import type { Behaviour, Crash } from "../oracle/verdict.js";
 import { effectOf } from "../tracer/signals.js";
 import type { Command } from "../tracer/spawn.js";
@@ -18,8 +19,14 @@ import type { Appetite } from "./spec.js";
 const MOST_MISHAPS = 16;
 
 /** A command, or a copy that a checkpoint has made. */
-export type Origin = Command | { copy: Thread; of: Checkpoint };
+export type Origin = Command | { copy: Thread; of: Rung };
 export type RunListener = Omit<Listener, "onSignal"> & { onSignal?(): void };
+
+export interface Ended extends Omit<Behaviour, "outputs"> {
+  appetite: Appetite;
+  clockReaders: ReadonlySet<string>;
+  leftRunning: boolean;
+}
 
 /** One run of the program, with all its processes. It starts in the cache. Disposing of it kills them all. */
 export class Run implements Disposable {
@@ -28,6 +35,7 @@ export class Run implements Disposable {
   /** It has done what a copy cannot do faithfully, and has to be made again from the start. */
   isVoid = false;
   readonly #cache: Cache;
+  readonly #clock: ClockWatch | undefined;
   #mishap: Behaviour["mishap"];
   #mishapThread: Thread | undefined;
   #mishaps = 0;
@@ -40,9 +48,10 @@ export class Run implements Disposable {
     this.#cache = cache;
     this.conductor = new Conductor(cache, {
       ...listener,
+      onBreakpoint: (thread) => this.#clock?.note(thread),
       onSignal: (thread, signal, isPlaced) => {
         listener.onSignal?.();
-        this.isVoid ||= signal === constants.signals.SIGSYS && "of" in origin && origin.of.knowsId;
+        this.isVoid ||= signal === constants.signals.SIGSYS && "of" in origin;
         if (this.isVoid) return "crash";
         return isPlaced ? this.#onSignal(thread, signal) : "deliver";
       },
@@ -51,9 +60,18 @@ export class Run implements Disposable {
     if (!("copy" in origin)) return;
 
     const task = new Task("0", origin.copy, cache);
-    task.inherit(origin.of.heritage);
+    task.inherit(origin.of.checkpoint.heritage);
+    // The last run may have had other code in these places.
+    task.program.image.reconcile(task.program.code.regions);
+    if (origin.of.clockReadings > 0) {
+      this.#clock = new ClockWatch(this.tracee, origin.copy, task.program.code, cache.options.scratch);
+    }
     this.conductor.seat(task);
     this.#unstarted = origin.copy;
+  }
+
+  get clockReaders(): ReadonlySet<string> {
+    return this.#clock?.readers ?? new Set();
   }
 
   /** The next thread at which a counter or a defect has trapped. The caller resumes it. */
@@ -76,14 +94,20 @@ export class Run implements Disposable {
   }
 
   /** Lets the run go to its end, in the cache unless it has been told to leave. */
-  finish(): Omit<Behaviour, "outputs"> & { appetite: Appetite } {
+  finish(): Ended {
     for (let arrival = this.next(); arrival; arrival = this.next()) this.tracee.resume(arrival.task.thread);
     const { ending, elapsed, peaks } = this.tracee;
     if (!ending) throw new Error("the run has no ending");
     const appetite = { cpuMs: ending.kind === "exited" ? ending.cpuMs : 0, ...elapsed, ...peaks };
     const chain = this.#death?.chain ?? [];
     const end = ending.kind === "signal" ? { kind: ending.kind, signal: ending.signal, chain } : ending;
-    return { end, appetite, mishap: this.#mishap };
+    return {
+      end,
+      appetite,
+      mishap: this.#mishap,
+      clockReaders: this.clockReaders,
+      leftRunning: this.tracee.threads.length > 0,
+    };
   }
 
   /** The program's own handlers get their signals. What would kill the first process ends the run before it does. */

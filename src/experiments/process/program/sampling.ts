@@ -16,6 +16,11 @@ function departures({ scope, fault, exhaustive }: ProgramSpec, facts: Facts): st
   const { drift, generatedInstructions } = facts;
   const notes: [boolean, string][] = [
     [flags.length > 0, `Sites are limited by ${flags.join(", ")}.`],
+    [
+      scope.within.length > 0 && facts.native.threads > 1,
+      "A thread that starts under such a call counts for all its life. One that started earlier does not.",
+    ],
+    [fault.faults > 1, "A fault can keep a run from its later sites, so some runs have fewer than planned."],
     [exhaustive, "Every fault is made once, so an instruction weighs as much as it has bits."],
     [fault.bits > 1, `Operands narrower than ${fault.bits} bits take no fault.`],
     [fault.model === "stuck", "The defective instruction is drawn by how often it runs, and is wrong on one thread."],

@@ -39,12 +39,14 @@ export type ProgramRecord = Pick<ProcessRecord, "detail" | "crash" | "exit_code"
   faults: ProgramFault[];
 };
 
-function facetsOf({ faults: [fault], injection_result }: ProgramRecord): Record<string, string> {
+function facetsOf({ faults, injection_result }: ProgramRecord, { sites }: ProgramPlan): Record<string, string> {
+  const [fault] = faults;
   if (!fault) return injection_result === "error" ? {} : { "not injected": injection_result };
   const { module, corruption_type, region, activation } = fault;
   return {
     module: basename(module),
     "corruption type": corruption_type,
+    ...(sites.length > 1 && { "faults made": String(faults.length) }),
     ...(region && { region }),
     ...(activation && { activation }),
   };
@@ -78,7 +80,7 @@ export class ProgramScribe implements Scribe<ProgramShapes> {
       exit_code: exitCode,
       crash: crash && (await this.#crash(crash)),
     };
-    return { outcome: verdict.outcome, record, facets: facetsOf(record), files, remark: shortcuts.join(", ") };
+    return { outcome: verdict.outcome, record, facets: facetsOf(record, plan), files, remark: shortcuts.join(", ") };
   }
 
   async #fault(fault: MadeFault): Promise<ProgramFault> {

@@ -1,15 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import type { RunFile } from "../../../campaign/experiment.js";
 import { HostError, messageOf } from "../../../host/errors.js";
 import { Ladder, type Rung } from "../checkpoints/ladder.js";
 import { Patience } from "../checkpoints/patience.js";
 import type { Verdict } from "../judge.js";
-import { STREAMS } from "../oracle/compare.js";
-import type { Examination } from "../oracle/examiner.js";
 import { takeCensus } from "./census.js";
 import { faultFreeProblem, outputsRecord } from "./fault-free.js";
+import { resultOf } from "./judging.js";
 import { faultyLimits, prefixLimits } from "./limits.js";
-import { type Finished, LadderBroken, type Rig } from "./rig.js";
+import { LadderBroken, type Rig } from "./rig.js";
 import type { Appetite, ProgramBaseline, ProgramPlan, ProgramResult } from "./spec.js";
 import { Trial, type TrialSettings } from "./trial.js";
 
@@ -22,24 +20,14 @@ const CALIBRATION_AGE = 40;
 const NOTABLY_SLOWER = 1.25;
 /** What each strike of a defect may add. */
 const STRIKE_MS = 30e-6;
-const KEPT_FILE_BYTES = 256 * 1024;
-const KEPT_FILES = 8;
 
 interface Attempted {
   plan: ProgramPlan;
   result: ProgramResult;
   /** The reading of the clock that its checkpoint follows; 0 if none does. */
   clockReadings: number;
+  clockReaders: string[];
   isVoid?: boolean;
-}
-
-function keptFiles({ outputs }: Finished, { verdict, differences }: Examination): RunFile[] {
-  if (verdict.outcome === "NO_EFFECT") return [];
-  const wrongFiles = differences.map(({ name }) => name).filter((name) => /^\.\/.*[^/]$/.test(name));
-  return [...STREAMS, ...wrongFiles.slice(0, KEPT_FILES)].flatMap((name) => {
-    const data = outputs.get(name)?.subarray(0, KEPT_FILE_BYTES);
-    return data?.length ? { path: name.replace(/^\.\//, "output/"), data: Uint8Array.from(data) } : [];
-  });
 }
 
 /** One worker's part in a campaign: its runs, and the fault-free ones by which it checks itself. */
@@ -81,7 +69,7 @@ export class Session {
     const doubtful = await this.#doubtful(attempts);
     const results: ProgramResult[] = [];
     for (const attempt of attempts)
-      results.push((doubtful(attempt) ? await this.#attempt(attempt.plan) : attempt).result);
+      results.push((doubtful(attempt) ? await this.#attemptOnce(attempt.plan, true) : attempt).result);
     return results;
   }
 
@@ -98,6 +86,7 @@ export class Session {
       },
       nativeMs: this.#native.wallMs,
       isAfresh,
+      handlesFaults: this.#baseline.handlesFaults,
       patience: spec.shortcuts ? this.#patience : undefined,
     };
     try {
@@ -121,53 +110,27 @@ export class Session {
     try {
       using trial = this.startTrial(plan, isAfresh);
       trial.inject();
-      const result = await this.#resultOf(trial);
+      const result = await resultOf(trial, this.#rig);
       const start = trial.rung ? "from a checkpoint" : `afresh${this.#whyAfresh()}`;
       result.shortcuts.unshift(start);
-      return { plan, result, clockReadings: trial.rung?.clockReadings ?? 0, isVoid: trial.run.isVoid };
+      return {
+        plan,
+        result,
+        clockReadings: trial.rung?.clockReadings ?? 0,
+        clockReaders: [...trial.run.clockReaders],
+        isVoid: trial.run.isVoid,
+      };
     } catch (error) {
       if (error instanceof HostError) throw error;
       const verdict: Verdict = { outcome: "ERROR", detail: messageOf(error) };
       const result: ProgramResult = { verdict, injection: "error", faults: [], files: [], shortcuts: [] };
-      return { plan, result, clockReadings: 0 };
+      return { plan, result, clockReadings: 0, clockReaders: [] };
     }
   }
 
   #whyAfresh(): string {
     const { ladder } = this.#rig;
     return ladder?.rungs.length === 0 && ladder.obstacle ? `, as ${ladder.obstacle}` : "";
-  }
-
-  async #resultOf(trial: Trial): Promise<ProgramResult> {
-    const conclusion = trial.conclude();
-    const { faults, reached } = trial.striker;
-    if (typeof conclusion === "string") {
-      const exitCode = this.#baseline.spec.oracle.expectExit;
-      return {
-        verdict: { outcome: "NO_EFFECT" },
-        injection: "injected",
-        faults,
-        exitCode,
-        files: [],
-        shortcuts: [conclusion],
-      };
-    }
-
-    const examination = await this.#rig.examine(conclusion);
-    const { end, mishap } = conclusion;
-    let { verdict } = examination;
-    const isControl = reached > 0 && !this.#baseline.spec.flip;
-    const injection = faults.length > 0 ? "injected" : isControl ? "flip_disabled" : "site_not_reached";
-    if (injection !== "injected") {
-      const failure = `the run failed with no fault in it: ${verdict.detail}`;
-      verdict =
-        verdict.outcome === "NO_EFFECT"
-          ? { outcome: "NO_INJECTION", detail: injection }
-          : { outcome: "ERROR", detail: failure };
-    }
-    const crash = end.kind === "signal" ? end : verdict.outcome === "CRASH" ? mishap : undefined;
-    const exitCode = end.kind === "exited" ? end.code : undefined;
-    return { verdict, injection, faults, exitCode, crash, files: keptFiles(conclusion, examination), shortcuts: [] };
   }
 
   async #considerLadder(runsAhead: number): Promise<void> {
@@ -182,6 +145,8 @@ export class Session {
     try {
       const census = takeCensus(rig, prefixLimits(counted), ladder, landmarks);
       ladder.settle(census.soundness);
+      // Watching the clock takes the debug registers that memory faults need.
+      if (spec.fault.model === "memory") ladder.keep(({ clockReadings }) => clockReadings === 0, "it reads the clock");
     } catch (error) {
       if (error instanceof HostError) throw error;
       ladder.keep(() => false, `checkpoints failed: ${messageOf(error)}`);
@@ -189,42 +154,50 @@ export class Session {
     rig.ladder = ladder;
     // What the rules have missed, a fault-free run from a checkpoint may show.
     for (const rung of new Set([ladder.rungs.at(-1), ladder.rungs[ladder.rungs.length >> 1]])) {
-      if (rung && ladder.rungs.includes(rung) && !(await this.#isCleanFrom(rung))) {
+      if (rung && ladder.rungs.includes(rung) && !(await this.#cleanRunFrom(rung))) {
         ladder.keep(() => false, "a copy of it does not behave as it does");
       }
     }
   }
 
-  async #isCleanFrom(rung: Rung): Promise<boolean> {
+  /** From where a fault-free copy reads the clock. Undefined if it goes wrong. */
+  async #cleanRunFrom(rung: Rung): Promise<ReadonlySet<string> | undefined> {
     try {
       const finished = this.#rig.runNatively(prefixLimits(this.#baseline.counted), rung);
-      return (await faultFreeProblem(this.#rig, finished)) === undefined;
+      return (await faultFreeProblem(this.#rig, finished)) === undefined ? finished.clockReaders : undefined;
     } catch (error) {
-      if (error instanceof LadderBroken) return false;
+      if (error instanceof LadderBroken) return undefined;
       throw error;
     }
   }
 
+  /** The runs of a batch that the age of their checkpoints may have changed. */
+  async #misledByClock(attempts: readonly Attempted[]): Promise<Set<Attempted>> {
+    const misled = new Set<Attempted>();
+    for (const readings of new Set(attempts.map(({ clockReadings }) => clockReadings).filter((each) => each > 0))) {
+      const isInGap = ({ clockReadings }: Rung | Attempted): boolean => clockReadings === readings;
+      const rung = this.#rig.ladder?.rungs.findLast(isInGap);
+      const harmless = rung && (await this.#cleanRunFrom(rung));
+      if (!harmless) this.#rig.ladder?.keep((each) => !isInGap(each), "it notices the time that has passed");
+      for (const attempt of attempts.filter(isInGap)) {
+        if (!harmless || attempt.clockReaders.some((reader) => !harmless.has(reader))) misled.add(attempt);
+      }
+    }
+    return misled;
+  }
+
   /** Makes the fault-free runs that a batch calls for, and tells which of its runs have to be made again. */
   async #doubtful(attempts: readonly Attempted[]): Promise<(attempt: Attempted) => boolean> {
-    const suspects = attempts.filter(({ result }) => !["NO_EFFECT", "NO_INJECTION"].includes(result.verdict.outcome));
     const isHang = ({ result }: Attempted): boolean => result.verdict.outcome === "HANG";
-
-    const spoiled = new Set<number>();
-    for (const readings of new Set(suspects.map(({ clockReadings }) => clockReadings).filter((each) => each > 0))) {
-      const rung = this.#rig.ladder?.rungs.findLast(({ clockReadings }) => clockReadings === readings);
-      if (rung && (await this.#isCleanFrom(rung))) continue;
-      this.#rig.ladder?.keep(({ clockReadings }) => clockReadings !== readings, "it notices the time that has passed");
-      spoiled.add(readings);
-    }
+    const misled = await this.#misledByClock(attempts);
 
     const before = this.#native.cpuMs;
     const isStale = performance.now() - this.#calibratedAt > CALIBRATION_AGE * this.#native.wallMs;
     const mayShowDate = ({ result, clockReadings }: Attempted): boolean =>
-      this.#baseline.readsClock && result.verdict.outcome === "SDC" && (clockReadings === 0 || spoiled.size > 0);
-    if ((isStale && suspects.some(isHang)) || suspects.some(mayShowDate)) await this.#calibrate();
+      this.#baseline.readsClock && result.verdict.outcome === "SDC" && (clockReadings === 0 || misled.size > 0);
+    if ((isStale && attempts.some(isHang)) || attempts.some(mayShowDate)) await this.#calibrate();
     const hasSlowed = this.#native.cpuMs > NOTABLY_SLOWER * before;
-    return (attempt) => spoiled.has(attempt.clockReadings) || (hasSlowed && isHang(attempt));
+    return (attempt) => misled.has(attempt) || (hasSlowed && isHang(attempt));
   }
 
   async #calibrate(): Promise<void> {

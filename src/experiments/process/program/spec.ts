@@ -80,10 +80,12 @@ export interface Facts {
   /** Why none can be made from some point on. */
   barrier?: string;
   readsClock: boolean;
+  /** Whether a handler of its own gets a fault, such as SIGSEGV, in a fault-free run. */
+  handlesFaults: boolean;
   /** The share of the fault space by which two fault-free runs differed. */
   drift: number;
-  /** What the user should know about the fault-free output, lest an error be taken for the right answer. */
-  caveat?: string;
+  /** What the user should know about the fault-free run, lest it be another than they meant. */
+  caveats: string[];
   /** Executed in generated code, which has no sites. */
   generatedInstructions: number;
 }

@@ -4,7 +4,7 @@ import { UsageError } from "../../../host/errors.js";
 import { bytesIn } from "../oracle/outputs.js";
 import { isFile, type Place } from "../symbols/modules.js";
 import { type Census, takeCensus } from "./census.js";
-import { caveatOn, faultFreeProblem, outputsRecord } from "./fault-free.js";
+import { caveatsOn, faultFreeProblem, outputsRecord } from "./fault-free.js";
 import { surveyLimits } from "./limits.js";
 import { type Finished, Rig } from "./rig.js";
 import { Scope } from "./scope.js";
@@ -40,7 +40,11 @@ export class Survey {
 
     const first = await this.#count();
     const executed = this.#executed(first);
-    const scope = new Scope(this.#spec.scope, executed, first.implementations);
+    const scope = new Scope(
+      this.#spec.scope,
+      this.#namesFunctions() ? this.#instructionsOf(executed) : executed,
+      first.implementations,
+    );
     if (scope.within.length > 0) this.#rebuildRig(scope.within);
     const builder = new SpaceBuilder(this.rig.cache.catalog, scope, this.#spec.fault);
 
@@ -69,7 +73,8 @@ export class Survey {
       barrier: census.soundness.barrier,
       readsClock: census.readsClock,
       drift,
-      caveat: caveatOn(this.rig),
+      handlesFaults: census.mishap !== undefined,
+      caveats: caveatsOn(this.rig, census),
       generatedInstructions: builder.generatedInstructions(census.counts),
     };
     return { space: builder.spaceOf(census.counts), facts };
@@ -79,6 +84,19 @@ export class Survey {
     const { catalog } = this.rig.cache;
     const counters = new Set([...counts.values()].flatMap((each) => [...each.keys()]));
     return [...counters].map((counter) => catalog.places[catalog.numberOfCounter(counter)] as Place);
+  }
+
+  #namesFunctions(): boolean {
+    return this.#spec.scope.functions.length + this.#spec.scope.within.length > 0;
+  }
+
+  /** In assembly, one function can run on into the next. */
+  #instructionsOf(blocks: readonly Place[]): Place[] {
+    const { catalog } = this.rig.cache;
+    return blocks.flatMap((place) => {
+      const instructions = catalog.blocks[catalog.numberOf(place)]?.at(-1)?.instructions ?? [];
+      return instructions.map(({ offset }) => ({ module: place.module, offset: place.offset + offset }));
+    });
   }
 
   #rebuildRig(within: readonly Place[]): void {

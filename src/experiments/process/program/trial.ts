@@ -19,6 +19,8 @@ export interface TrialSettings {
   nativeMs: number;
   /** Whether to start from the program's start, though there may be a checkpoint. */
   isAfresh: boolean;
+  /** The program takes faults on purpose, and its handler may read any register. */
+  handlesFaults: boolean;
   /** Undefined if the run is to go to its end, whatever can be foreseen. */
   patience: Patience | undefined;
 }
@@ -110,7 +112,8 @@ export class Trial implements Disposable {
 
     const { thread } = task;
     const mayForesee = this.#settings.patience !== undefined && isOnlyFault && !thread.holdsSignal;
-    if (mayForesee && aim && operand && isDead(thread.memory, thread.registers().pc, operand, aim.bits)) {
+    const mayBeDead = mayForesee && !this.#settings.handlesFaults;
+    if (mayBeDead && aim && operand && isDead(thread.memory, thread.registers().pc, operand, aim.bits)) {
       return "dead register";
     }
     if (mayForesee && this.#rejoining?.isPossible) {

@@ -28,6 +28,7 @@ interface Segment {
   position: number;
   address: number;
   size: number;
+  memorySize: number;
 }
 
 /** Names stay bytes until asked for: a large C++ program has tens of megabytes of them. */
@@ -86,6 +87,7 @@ export class ElfFile {
       position: word(entry, 8),
       address: word(entry, 16),
       size: word(entry, 32),
+      memorySize: word(entry, 40),
     }));
     this.#sections = [...records(this.#read(word(header, 40), header.readUInt16LE(60) * 64), 64)].map((entry) => ({
       type: entry.readUInt32LE(4),
@@ -96,6 +98,12 @@ export class ElfFile {
     }));
     const first = this.#segments.find((segment) => segment.type === SEGMENT.load);
     this.linkBase = first ? first.address - first.position : 0;
+  }
+
+  /** The offset at which its zeroed globals end. */
+  get memoryEnd(): number {
+    const loaded = this.#segments.filter(({ type }) => type === SEGMENT.load);
+    return Math.max(...loaded.map(({ address, memorySize }) => address + memorySize)) - this.linkBase;
   }
 
   get isStripped(): boolean {

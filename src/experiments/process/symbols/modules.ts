@@ -26,13 +26,10 @@ export function placeName({ module, offset }: Place): string {
 
 /** The mapped files that hold code, from the text of /proc/PID/maps. */
 export function parseModules(maps: string): Module[] {
-  const bases = new Map<string, number>();
   const modules = new Map<string, Module>();
-  for (const { start, end, permissions, position, path } of parseMaps(maps)) {
-    if (position === 0 && path !== "" && !modules.has(path)) bases.set(path, start);
-    const base = bases.get(path);
-    if (base === undefined || !permissions.includes("x") || path === "[vsyscall]") continue;
-    modules.set(path, { path, base, end });
+  for (const { end, permissions, path, base } of parseMaps(maps)) {
+    if (base === undefined || !permissions.includes("x") || path === "" || path === "[vsyscall]") continue;
+    modules.set(`${base} ${path}`, { path, base, end });
   }
   return [...modules.values()];
 }

@@ -6,13 +6,13 @@ import { Memory } from "./memory.js";
 import { type Command, spawnTraced } from "./spawn.js";
 import { Thread, type TrapCause, unlessGone, type Watchpoint } from "./thread.js";
 import { ANY_THREAD, hasEnded, type Report, signalName, waitForStop, waitUntilStop } from "./wait.js";
-import { type TimeLimits, Watchdog } from "./watchdog.js";
+import { type Breach, type TimeLimits, Watchdog } from "./watchdog.js";
 
 export type Ending =
   | { kind: "exited"; code: number; cpuMs: number }
   /** With `thread`, the signal was never delivered, and the process is still there to be looked at. */
   | { kind: "signal"; signal: string; thread?: Thread }
-  | { kind: "timeout"; reason: string };
+  | ({ kind: "timeout" } & Breach);
 
 /** The thread stays stopped until it is resumed. */
 export interface Trap {
@@ -139,8 +139,8 @@ export class Tracee implements Disposable {
       this.#supervisor?.onWake();
       this.#affinity?.update(trap?.thread, this.#threads);
       for (const parent of this.#births.release(this.#threads)) this.resume(parent);
-      const reason = this.#watchdog.check(this.#threads);
-      if (reason) this.ending = { kind: "timeout", reason };
+      const breach = this.#watchdog.check(this.#threads);
+      if (breach) this.ending = { kind: "timeout", ...breach };
       else if (trap) return trap;
     }
     return undefined;

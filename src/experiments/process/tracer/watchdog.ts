@@ -15,6 +15,11 @@ export interface TimeLimits {
   memoryBytes?: number;
 }
 
+export interface Breach {
+  limit: keyof TimeLimits;
+  reason: string;
+}
+
 const TICK_MS = 25;
 const PAGE_BYTES = 4096;
 const clockGetTime = libc.func("int clock_gettime(int clock, void *time)");
@@ -77,20 +82,22 @@ export class Watchdog implements Disposable {
   }
 
   /** Names the limit that has been passed, if any. Cheap enough to call at every stop. */
-  check(threads: ReadonlyMap<number, Thread>): string | undefined {
+  check(threads: ReadonlyMap<number, Thread>): Breach | undefined {
     const { cpuMs = Infinity, idleMs = Infinity, wallMs = Infinity, memoryBytes = Infinity } = this.#limits;
     const now = performance.now();
-    if (now - this.#limitedAt > wallMs) return `ran for more than ${seconds(wallMs)}`;
+    if (now - this.#limitedAt > wallMs) return { limit: "wallMs", reason: `ran for more than ${seconds(wallMs)}` };
     this.peaks.threads = Math.max(this.peaks.threads, threads.size);
     if (threads.size > (this.#limits.threads ?? Infinity)) {
-      return `had more than ${this.#limits.threads} threads and processes`;
+      return { limit: "threads", reason: `had more than ${this.#limits.threads} threads and processes` };
     }
     if (now < this.#dueAt) return undefined;
 
     this.#sample([...threads.values()], now);
-    if (this.#cpuMs > cpuMs) return `used more than ${seconds(cpuMs)} of CPU`;
-    if (this.#idleMs > idleMs) return `slept for more than ${seconds(idleMs)}`;
-    if (this.peaks.memoryBytes > memoryBytes) return `held more than ${Math.round(memoryBytes / 1024 ** 2)} MiB`;
+    if (this.#cpuMs > cpuMs) return { limit: "cpuMs", reason: `used more than ${seconds(cpuMs)} of CPU` };
+    if (this.#idleMs > idleMs) return { limit: "idleMs", reason: `slept for more than ${seconds(idleMs)}` };
+    if (this.peaks.memoryBytes > memoryBytes) {
+      return { limit: "memoryBytes", reason: `held more than ${Math.round(memoryBytes / 1024 ** 2)} MiB` };
+    }
     this.wakeIn(cpuMs - this.#cpuMs + 1);
     return undefined;
   }
