@@ -7,6 +7,10 @@ export type { FinishedRun, Oracle } from "./experiments/process/oracle/settings.
 export { HostError, UsageError } from "./host/errors.js";
 export { runFile } from "./library/campaign-file.js";
 export { readRuns, resume, runInject, runRocksdb } from "./library/campaigns.js";
+export { runDiff, runRsync } from "./library/comparisons.js";
 export { type ReplayResult, replay } from "./library/replay.js";
+export type { DiffOptions } from "./suites/diff/options.js";
+export type { SuiteFile } from "./suites/diff/suite-schema.js";
 export type { InjectOptions } from "./suites/inject/options.js";
 export type { RocksdbOptions } from "./suites/rocksdb/options.js";
+export type { RsyncOptions } from "./suites/rsync/options.js";

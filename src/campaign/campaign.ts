@@ -1,8 +1,8 @@
 import { codeOf, HostError, messageOf, UsageError } from "../host/errors.js";
 import { assertMet } from "../host/requirements.js";
 import { assertSameBinaries, hashBinaries } from "./binaries.js";
-import type { Executor, ExecutorFactory } from "./executor.js";
-import type { Experiment, Profiled, Shapes } from "./experiment.js";
+import { attemptOne, type Executor, type ExecutorFactory } from "./executor.js";
+import type { Experiment, FinishContext, Profiled, Shapes, StoredRun } from "./experiment.js";
 import { CampaignFolder } from "./folder.js";
 import { Loop, type Progress } from "./loop.js";
 import { profileKey } from "./profiles.js";
@@ -15,6 +15,8 @@ import { writeSummary } from "./summary-file.js";
 export interface Hooks {
   /** Aborting it stops the campaign at once. Finished runs are kept, and the result covers them. */
   signal?: AbortSignal;
+  /** Aborting this ends it as its time limit would: what is under way is finished, and the campaign is complete. */
+  finish?: AbortSignal;
   onLog?: (message: string) => void;
   onProgress?: (progress: Progress) => void;
 }
@@ -30,6 +32,8 @@ export interface Settings {
 export interface CampaignResult {
   dir: string;
   summary: Summary;
+  /** False if it was stopped before its end, and `resume` has more to do. */
+  isComplete: boolean;
 }
 
 interface Session extends AsyncDisposable {
@@ -86,6 +90,17 @@ async function prepare(session: Session, spec: unknown, baseSeed: number, settin
   return store;
 }
 
+function finishContext({ executor, folder, log }: Session, store: Store): FinishContext<Shapes> {
+  const { baseline } = store.header;
+  return {
+    baseline,
+    log,
+    run: (index) => store.run(index) as StoredRun,
+    attempt: (plan) => attemptOne(executor, baseline, { index: store.header.runs, plan, timing: undefined }),
+    writeFile: (file) => folder.writeFile(file),
+  };
+}
+
 async function complete(session: Session, store: Store): Promise<CampaignResult> {
   const { experiment, folder, executor, hooks, startedAt } = session;
   const { spec, baseline, timelimitSeconds = Infinity } = store.header;
@@ -98,8 +113,17 @@ async function complete(session: Session, store: Store): Promise<CampaignResult>
 
   try {
     using scribe = experiment.createScribe(spec, baseline);
-    await new Loop({ experiment, store, folder, executor, scribe, deadline, onProgress: hooks.onProgress }).run();
-    if (!store.findings()) store.setFindings(await experiment.finish(store.runs()));
+    await new Loop({
+      experiment,
+      store,
+      folder,
+      executor,
+      scribe,
+      deadline,
+      finish: hooks.finish,
+      onProgress: hooks.onProgress,
+    }).run();
+    if (!store.findings()) store.setFindings(await experiment.finish(store.runs(), finishContext(session, store)));
   } catch (error) {
     if (!hooks.signal?.aborted) {
       await summarize().catch(() => {}); // The first error is the one to report.
@@ -109,7 +133,7 @@ async function complete(session: Session, store: Store): Promise<CampaignResult>
   }
   const summary = await summarize();
   folder.log(`outcomes of ${summary.runs_counted} runs: ${JSON.stringify(summary.outcome_counts)}`);
-  return { dir: folder.path, summary };
+  return { dir: folder.path, summary, isComplete: store.findings() !== undefined };
 }
 
 /** A folder that cannot be written to is the user's to mend, and gets no stack trace. */

@@ -14,6 +14,17 @@ export interface Executor<T extends Shapes = Shapes> extends AsyncDisposable {
   debug(baseline: T["baseline"], job: Job<T>): Promise<void>;
 }
 
+/** Makes one run, apart from any loop. */
+export function attemptOne<T extends Shapes>(
+  executor: Executor<T>,
+  baseline: T["baseline"],
+  job: Job<T>,
+): Promise<Attempt<T>> {
+  return new Promise((resolve, reject) => {
+    executor.run(baseline, [job], (_job, attempt) => resolve(attempt)).catch(reject);
+  });
+}
+
 export type ExecutorFactory = (campaign: {
   experiment: Experiment;
   spec: unknown;

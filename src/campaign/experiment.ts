@@ -94,6 +94,7 @@ export interface RunFile {
   /** Relative to the run's folder. */
   path: string;
   data: string | Uint8Array;
+  isExecutable?: boolean;
 }
 
 export interface RunReport {
@@ -105,9 +106,11 @@ export interface RunReport {
   files: RunFile[];
   /** For the log alone, as it need not be the same another time. */
   remark?: string;
+  /** A line for the log of findings, where the run is one. */
+  finding?: string;
 }
 
-export interface StoredRun extends Omit<RunReport, "files" | "remark"> {
+export interface StoredRun extends Omit<RunReport, "files" | "remark" | "finding"> {
   index: number;
   seed: number;
   plan: unknown;
@@ -124,6 +127,22 @@ export interface Finding {
   count: number;
   /** A few of them, by index. */
   examples: number[];
+  /** Whether it fails the campaign. */
+  regression?: boolean;
+  /** A script, relative to the campaign's folder. */
+  reproducer?: string;
+  /** Of the builds that the user has listed. */
+  first_bad?: string;
+}
+
+export interface FinishContext<T extends Shapes> {
+  baseline: T["baseline"];
+  log(message: string): void;
+  run(index: number): StoredRun;
+  /** Makes one more run, which is not stored. */
+  attempt(plan: T["plan"]): Promise<Attempt<T>>;
+  /** Into the campaign's folder. */
+  writeFile(file: RunFile): void;
 }
 
 /** One way of changing one thing per run. Resume, replay and parallelism are the core's, and come for free. */
@@ -135,6 +154,8 @@ export interface Experiment<T extends Shapes = Shapes> {
   outcomes: readonly string[];
   /** The outcomes that say nothing of the target, and are left out of every rate. */
   unrated: readonly string[];
+  /** Its targets are not corrupted, and started by root they keep the rights over files that they need. */
+  keepsRoot?: boolean;
 
   /** The most jobs that a runner is given at once. */
   batchSize(baseline: T["baseline"]): number;
@@ -160,9 +181,16 @@ export interface Experiment<T extends Shapes = Shapes> {
   createRunner(context: RunnerContext): Runner<T> | Promise<Runner<T>>;
   createScribe(spec: T["spec"], baseline: T["baseline"]): Scribe<T>;
   /** Looks across a complete campaign. */
-  finish(runs: Iterable<StoredRun>): Finding[] | Promise<Finding[]>;
+  finish(runs: Iterable<StoredRun>, context: FinishContext<T>): Finding[] | Promise<Finding[]>;
+  /** For a replay with other builds. `unused` are the binaries that then need not be as they were. */
+  withBuilds?(baseline: T["baseline"], builds: Builds): { baseline: T["baseline"]; unused: string[] };
   /** What summary.json holds besides the core's fields, and for each run if it is to list them. */
   summarize?(spec: T["spec"], baseline: T["baseline"]): SummaryExtras;
+}
+
+export interface Builds {
+  a?: string;
+  b?: string;
 }
 
 export interface Picked<T extends Shapes> {

@@ -6,6 +6,7 @@ import type { RunFile } from "./experiment.js";
 
 export const STORE_FILE = "campaign.db";
 export const SUMMARY_FILE = "summary.json";
+const FINDINGS_FILE = "findings.log";
 const LOG_FILE = "runner.log";
 const RUN_FOLDER = /^run_\d{5,}$/;
 
@@ -56,14 +57,20 @@ export class CampaignFolder implements Disposable {
     appendFileSync(join(this.path, LOG_FILE), `${new Date().toISOString()} ${message}\n`);
   }
 
+  logFinding(index: number, finding: string): void {
+    appendFileSync(join(this.path, FINDINGS_FILE), `run ${index}: ${JSON.stringify(finding).slice(1, -1)}\n`);
+  }
+
   writeRunFiles(index: number, files: readonly RunFile[]): void {
     const folder = runFolder(this.path, index);
     // An earlier try may have been killed between its files and its commit.
     rmSync(folder, { recursive: true, force: true });
-    for (const { path, data } of files) {
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
-      writeFileSync(join(folder, path), data);
-    }
+    for (const file of files) this.writeFile(file, folder);
+  }
+
+  writeFile({ path, data, isExecutable }: RunFile, folder = this.path): void {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), data, { mode: isExecutable ? 0o777 : 0o666 });
   }
 
   [Symbol.dispose](): void {

@@ -23,6 +23,8 @@ export interface LoopParts<T extends Shapes> {
   scribe: Scribe<T>;
   /** By `performance.now()`. No new run is handed out after it. */
   deadline: number;
+  /** Nor after this. */
+  finish: AbortSignal | undefined;
   onProgress: ((progress: Progress) => void) | undefined;
 }
 
@@ -60,7 +62,7 @@ export class Loop<T extends Shapes> {
     );
     await Promise.all(feeders);
     if (errors.length > 0) throw errors[0];
-    if (store.header.timelimitSeconds === undefined) return;
+    if (store.header.timelimitSeconds === undefined && this.#next === store.header.runs) return;
     store.endAt(this.#next);
     this.#announce();
   }
@@ -85,8 +87,8 @@ export class Loop<T extends Shapes> {
 
   /** Batches shrink toward the end, so that no worker is left with much while the others are idle. */
   #take(): number[] {
-    const { experiment, store, executor, deadline } = this.#parts;
-    const end = performance.now() < deadline ? store.header.runs : this.#leastRuns;
+    const { experiment, store, executor, deadline, finish } = this.#parts;
+    const end = performance.now() < deadline && !finish?.aborted ? store.header.runs : this.#leastRuns;
     const count = Math.min(experiment.batchSize(store.header.baseline), (end - this.#next) / executor.width);
     const indexes: number[] = [];
     for (; indexes.length < count && this.#next < end; this.#next++) {
@@ -118,9 +120,10 @@ export class Loop<T extends Shapes> {
   async #store(index: number, plan: T["plan"], attempt: Attempt<T>): Promise<void> {
     const { store, folder, scribe } = this.#parts;
     this.#assertSameBinaries();
-    const { files, remark, ...report } = await scribe.describe(plan, attempt);
+    const { files, remark, finding, ...report } = await scribe.describe(plan, attempt);
     folder.writeRunFiles(index, files);
     store.addRun({ index, plan, ...report });
+    if (finding !== undefined) folder.logFinding(index, finding);
 
     this.#counts[report.outcome] = (this.#counts[report.outcome] ?? 0) + 1;
     this.#announce();

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { UsageError } from "../host/errors.js";
 import { runsForMargin } from "../stats/sample-size.js";
 import type { Hooks } from "./campaign.js";
+import { FLAG, flagCase, TEXT, wholeNumber } from "./option-types.js";
 
 /** Where a campaign's runs happen. It can differ from one resume to the next. */
 export interface HostOptions extends Hooks {
@@ -9,6 +10,8 @@ export interface HostOptions extends Hooks {
   jobs?: number;
   /** False lets a corrupted program write wherever you can. */
   sandbox?: boolean;
+  /** Runs work on this folder's file system, not in memory. */
+  workdir?: string;
 }
 
 export interface CampaignOptions extends HostOptions {
@@ -26,11 +29,6 @@ export interface CampaignOptions extends HostOptions {
   timeout?: number;
 }
 
-export function wholeNumber(least: number, most: number): z.ZodNumber {
-  const error = `must be a whole number from ${least} to ${most}`;
-  return z.number({ error }).int({ error }).min(least, { error }).max(most, { error });
-}
-
 export const MOST_RUNS = 10_000_000;
 const DEFAULT_RUNS = 100;
 const MARGIN_RULE = "must be from 0.05% to 50%, written as in 1% or 0.01";
@@ -44,11 +42,14 @@ const margin = z
   .union([z.number(), z.string()], MARGIN_RULE)
   .refine((value) => fractionOf(value) >= 0.0005 && fractionOf(value) <= 0.5, MARGIN_RULE);
 const callback = z.custom((value) => typeof value === "function", "must be a function");
-export const TIMEOUT_RULE = "must be a number of seconds, above 0 and at most 86400";
+export const LONGEST_TIMEOUT = 86_400;
+export const TIMEOUT_RULE = `must be a number of seconds, above 0 and at most ${LONGEST_TIMEOUT}`;
 
 export const HOST_OPTIONS = {
   jobs: wholeNumber(1, 512).optional(),
-  sandbox: z.boolean().optional(),
+  sandbox: FLAG.optional(),
+  workdir: TEXT.optional(),
+  finish: z.instanceof(AbortSignal).optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onLog: callback.optional(),
   onProgress: callback.optional(),
@@ -56,23 +57,19 @@ export const HOST_OPTIONS = {
 
 export const CAMPAIGN_OPTIONS = {
   ...HOST_OPTIONS,
-  out: z.string().min(1, "must not be empty").optional(),
+  out: TEXT.optional(),
   runs: wholeNumber(1, MOST_RUNS).optional(),
   margin: margin.optional(),
   timelimit: z.number(TIMELIMIT_RULE).positive(TIMELIMIT_RULE).optional(),
   seed: wholeNumber(0, Number.MAX_SAFE_INTEGER).optional(),
-  timeout: z.number({ error: TIMEOUT_RULE }).positive(TIMEOUT_RULE).max(86_400, TIMEOUT_RULE).optional(),
+  timeout: z.number({ error: TIMEOUT_RULE }).positive(TIMEOUT_RULE).max(LONGEST_TIMEOUT, TIMEOUT_RULE).optional(),
 } satisfies Record<keyof CampaignOptions, z.ZodType>;
 
 /** With a time limit, the most that there may be. */
-export function runsOf({ runs, margin, timelimit }: CampaignOptions): number {
+export function runsOf({ runs, margin, timelimit }: CampaignOptions, usual?: number): number {
   if (runs !== undefined && margin !== undefined) throw new UsageError("give --runs or --margin, not both");
   if (margin !== undefined) return runsForMargin(fractionOf(margin));
-  return runs ?? (timelimit === undefined ? DEFAULT_RUNS : MOST_RUNS);
-}
-
-export function flagCase(key: string): string {
-  return key.replaceAll(/[A-Z]/g, "-$&").toLowerCase();
+  return runs ?? usual ?? (timelimit === undefined ? DEFAULT_RUNS : MOST_RUNS);
 }
 
 export function firstProblem(shape: z.ZodRawShape, options: unknown): { key?: string; message: string } | undefined {

@@ -3,15 +3,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../host/errors.js";
 import { type Hooks, restore } from "./campaign.js";
-import type { Executor, ExecutorFactory } from "./executor.js";
-import type { Attempt, Experiment, Job, Shapes, StoredRun } from "./experiment.js";
+import { attemptOne, type Executor, type ExecutorFactory } from "./executor.js";
+import type { Experiment, Job, Shapes, StoredRun } from "./experiment.js";
 import { profileKey } from "./profiles.js";
 import { rngFor } from "./seeds.js";
-import type { Store } from "./store.js";
+import type { Header, Store } from "./store.js";
 
 export interface ReplayParts {
   experiment: Experiment;
   store: Store;
+  /** The store's own, unless builds are replaced. */
+  header: Header;
   createExecutor: ExecutorFactory;
   hooks: Hooks;
 }
@@ -35,11 +37,11 @@ function jobFor({ experiment, store }: ReplayParts, run: StoredRun): Job<Shapes>
 
 /** A replay writes nothing to the campaign's folder, which may be read-only or in use. */
 async function withExecutor<R>(parts: ReplayParts, work: (executor: Executor) => Promise<R>): Promise<R> {
-  const { experiment, store, hooks } = parts;
-  await restore(experiment, store.header, hooks);
+  const { experiment, header, hooks } = parts;
+  await restore(experiment, header, hooks);
   try {
     await using executor = parts.createExecutor({
-      ...store.header,
+      ...header,
       experiment,
       scratch: join(tmpdir(), `upset-${randomUUID()}`),
     });
@@ -54,11 +56,9 @@ async function withExecutor<R>(parts: ReplayParts, work: (executor: Executor) =>
 
 export function replayRun(parts: ReplayParts, run: StoredRun): Promise<StoredRun> {
   const job = jobFor(parts, run);
-  const { spec, baseline } = parts.store.header;
+  const { spec, baseline } = parts.header;
   return withExecutor(parts, async (executor) => {
-    const attempt = await new Promise<Attempt<Shapes>>((resolve, reject) => {
-      executor.run(baseline, [job], (_job, reported) => resolve(reported)).catch(reject);
-    });
+    const attempt = await attemptOne(executor, baseline, job);
     using scribe = parts.experiment.createScribe(spec, baseline);
     const { outcome, record, facets } = await scribe.describe(job.plan, attempt);
     return { ...run, outcome, record, facets };
@@ -67,5 +67,5 @@ export function replayRun(parts: ReplayParts, run: StoredRun): Promise<StoredRun
 
 export function debugRun(parts: ReplayParts, run: StoredRun): Promise<void> {
   const job = jobFor(parts, run);
-  return withExecutor(parts, (executor) => executor.debug(parts.store.header.baseline, job));
+  return withExecutor(parts, (executor) => executor.debug(parts.header.baseline, job));
 }

@@ -16,6 +16,10 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+export function repeatedNumber(text: string, earlier: number[] = []): number[] {
+  return [...earlier, decimal(text)];
+}
+
 export function withSandboxOption(command: Command): Command {
   return command.option("--no-sandbox", "let a corrupted program write wherever you can");
 }

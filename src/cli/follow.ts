@@ -10,16 +10,26 @@ export function log(message: string): void {
   process.stderr.write(`${printable(message)}\n`);
 }
 
-/** Runs a campaign in the terminal: progress, the closing tables, and the exit code. */
-export async function follow(campaign: (hooks: Hooks) => Promise<CampaignResult>): Promise<void> {
+/** Runs a campaign in the terminal: progress, the closing tables, and the exit code. Ctrl-C is the usual end of an endless one. */
+export async function follow(campaign: (hooks: Hooks) => Promise<CampaignResult>, isEndless = false): Promise<void> {
+  const finishing = isEndless ? new AbortController() : undefined;
   const display = new ProgressDisplay(process.stderr);
+  const onLog = (message: string): void => {
+    display.stop();
+    log(message);
+  };
   let hasBegun = false;
   const onProgress: Hooks["onProgress"] = (progress) => {
     hasBegun = true;
     display.update(progress);
   };
 
-  const { dir, summary } = await campaign({ signal: interruptSignal(), onLog: log, onProgress })
+  const { dir, summary, isComplete } = await campaign({
+    signal: interruptSignal(finishing),
+    finish: finishing?.signal,
+    onLog,
+    onProgress,
+  })
     .catch((error: unknown) => {
       if (!(error instanceof HostError && hasBegun)) throw error;
       throw new HostError(`${error.message}\nFinished runs are kept. Once that is mended, upset resume goes on.`);
@@ -31,10 +41,10 @@ export async function follow(campaign: (hooks: Hooks) => Promise<CampaignResult>
   if (errors > 0) log(`${errors} runs ended in ERROR, a failure of the harness; runner.log gives each cause`);
   log(`results are in ${dir}`);
 
-  if (summary.runs_stored < summary.runs_planned) {
+  if (!isComplete) {
     log("interrupted; upset resume DIR completes the campaign");
     process.exitCode = EXIT.interrupted;
-  } else if (errors === summary.runs_planned) {
+  } else if (errors === summary.runs_planned || summary.findings.some(({ regression }) => regression)) {
     process.exitCode = EXIT.failed;
   }
 }

@@ -3,12 +3,8 @@ import type { Command } from "commander";
 import type { CampaignOptions } from "../campaign/options.js";
 import { runInject } from "../library/campaigns.js";
 import { type InjectOptions, MODEL_NAMES, REGIONS } from "../suites/inject/options.js";
-import { decimal, repeated, scientific, withCampaignOptions } from "./arguments.js";
+import { decimal, repeated, repeatedNumber, scientific, withCampaignOptions } from "./arguments.js";
 import { follow, log } from "./follow.js";
-
-function repeatedNumber(text: string, earlier: number[] = []): number[] {
-  return [...earlier, decimal(text)];
-}
 
 export function addInjectCommand(program: Command): void {
   const command = program

@@ -1,7 +1,17 @@
-/** Aborts on Ctrl-C, or on a polite request to end. A second one ends upset at once, which loses nothing either. */
-export function interruptSignal(): AbortSignal {
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
+/**
+ * Aborts on Ctrl-C, or on a polite request to end. One more ends upset at once, which loses nothing either.
+ * With `gently`, the first Ctrl-C aborts that instead.
+ */
+export function interruptSignal(gently?: AbortController): AbortSignal {
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort());
+  const onSignal = (name: string): void => {
+    if (name !== "SIGINT" || !gently || gently.signal.aborted) controller.abort();
+    else process.once(name, onSignal);
+    gently?.abort();
+  };
+  for (const name of SIGNALS) process.once(name, onSignal);
   return controller.signal;
 }
 

@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { codeOf, HostError, UsageError } from "../host/errors.js";
+import { addDiffCommand } from "./diff.js";
 import { addDoctorCommand } from "./doctor.js";
 import { EXIT } from "./exit-codes.js";
 import { addExportCommand } from "./export.js";
@@ -11,11 +12,12 @@ import { isInterruption } from "./interrupts.js";
 import { addReplayCommand } from "./replay.js";
 import { addResumeCommand } from "./resume.js";
 import { addRocksdbCommand } from "./rocksdb.js";
+import { addRsyncCommand } from "./rsync.js";
 import { addRunCommand } from "./run.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const program = new Command("upset").description(description).version(version).exitOverride();
-for (const add of [addInjectCommand, addRocksdbCommand, addRunCommand]) add(program);
+for (const add of [addInjectCommand, addRocksdbCommand, addDiffCommand, addRsyncCommand, addRunCommand]) add(program);
 for (const add of [addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) add(program);
 
 /** Anything not listed here is a bug in upset, and keeps its stack trace. */

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { debug, replay } from "../library/replay.js";
+import type { ExportedRun } from "../campaign/exported-run.js";
+import { debug, type ReplayOptions, replay } from "../library/replay.js";
 import { runText } from "../report/run-text.js";
 import { withSandboxOption } from "./arguments.js";
 import { EXIT } from "./exit-codes.js";
@@ -13,12 +14,17 @@ function runIndex(text: string): number {
   return Number(digits);
 }
 
-async function replayAndCompare(dir: string, index: number, sandbox: boolean): Promise<void> {
-  const { original, replayed, held, repeatable } = await replay(dir, index, {
-    sandbox,
-    onLog: log,
-    signal: interruptSignal(),
-  });
+/** With the exit statuses of `git bisect run`. */
+function judgeBuild(index: number, replayed: ExportedRun): void {
+  process.stdout.write(runText(`run ${index}`, replayed));
+  if (replayed.regression) process.exitCode = EXIT.failed;
+  else if (["SKIP", "ERROR", "FLAKY", "TIMEOUT"].includes(replayed.outcome)) process.exitCode = EXIT.untestable;
+}
+
+async function replayAndCompare(dir: string, index: number, options: ReplayOptions): Promise<void> {
+  const hooks = { onLog: log, signal: interruptSignal() };
+  const { original, replayed, held, repeatable } = await replay(dir, index, { ...options, ...hooks });
+  if ((options.a ?? options.b) !== undefined) return judgeBuild(index, replayed);
   if (held) {
     process.stdout.write(`${runText(`run ${index}`, replayed)}The outcome held: ${replayed.outcome}.\n`);
     return;
@@ -35,9 +41,12 @@ export function addReplayCommand(program: Command): void {
     .argument("<dir>", "the campaign's folder")
     .argument("<n>", "the run's index", runIndex)
     .option("--gdb", "stop just after the flip, in gdb")
-    .action(async (dir: string, index: number, { gdb, sandbox }: { gdb?: boolean; sandbox: boolean }) => {
-      if (!gdb) return replayAndCompare(dir, index, sandbox);
+    .option("--a <program>", "with this build in place of A: exit 1 if it differs, and 125 if that cannot be told")
+    .option("--b <program>", "with this build in place of B")
+    .option("--workdir <dir>", "run on this folder's file system, not in memory")
+    .action(async (dir: string, index: number, { gdb, ...options }: ReplayOptions & { gdb?: boolean }) => {
+      if (!gdb) return replayAndCompare(dir, index, options);
       process.on("SIGINT", () => {}); // It is meant for gdb.
-      return debug(dir, index, { sandbox, onLog: log });
+      return debug(dir, index, { ...options, onLog: log });
     });
 }

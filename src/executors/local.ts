@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Executor } from "../campaign/executor.js";
 import type { Attempt, Job, Profiled, Shapes } from "../campaign/experiment.js";
@@ -9,10 +9,14 @@ import { RequestFailed, Worker, WorkerDied, type WorkerOptions } from "./worker.
 /** How many workers one request may outlive before the request is blamed. */
 const MOST_TRIES = 3;
 
-export interface LocalOptions extends WorkerOptions {
+export interface LocalOptions extends Omit<WorkerOptions, "sandbox"> {
+  sandbox: boolean;
+  keepsRoot: boolean;
+  /** Whether even sandboxed runs work in `scratch`, and not in memory. */
+  isOnDisk: boolean;
   module: string;
   width: number;
-  /** Used, and removed at the end, only without the sandbox. */
+  /** Removed at the end. */
   scratch: string;
   timeoutMs: number | undefined;
 }
@@ -115,10 +119,12 @@ export class LocalExecutor implements Executor {
   async #liveWorker(slot: Slot): Promise<Worker> {
     if (this.#closing) throw new Error("the executor is closed");
     if (slot.worker?.isAlive) return slot.worker;
-    const { module, sandbox, scratch, timeoutMs } = this.#options;
-    slot.worker = new Worker(this.#options);
-    const folder = sandbox ? join(SANDBOX_SCRATCH, "worker") : join(scratch, slot.name);
-    await slot.worker.request({ kind: "start", module, scratch: folder, isScratchShared: !sandbox, timeoutMs });
+    const { module, sandbox, keepsRoot, isOnDisk, interactive, timeoutMs } = this.#options;
+    const own = isOnDisk || !sandbox ? join(this.#options.scratch, slot.name) : undefined;
+    if (own !== undefined) mkdirSync(own, { recursive: true });
+    slot.worker = new Worker({ interactive, sandbox: sandbox ? { keepsRoot, scratch: own } : undefined });
+    const scratch = sandbox || own === undefined ? join(SANDBOX_SCRATCH, "worker") : own;
+    await slot.worker.request({ kind: "start", module, scratch, isScratchShared: own !== undefined, timeoutMs });
     return slot.worker;
   }
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { HostError } from "../host/errors.js";
-import { sandboxed } from "../host/sandbox.js";
+import { type SandboxOptions, sandboxed } from "../host/sandbox.js";
 import type { Reply, Request } from "./protocol.js";
 
 const WORKER_MAIN = fileURLToPath(new URL("./worker-main.js", import.meta.url));
@@ -15,14 +15,14 @@ export class WorkerDied extends Error {}
 export class RequestFailed extends Error {}
 
 export interface WorkerOptions {
-  sandbox: boolean;
+  sandbox: SandboxOptions | undefined;
   /** Gives the worker this process's terminal. */
   interactive: boolean;
 }
 
 function launch({ sandbox, interactive }: WorkerOptions): ChildProcess {
   const node = [process.execPath, ...NODE_FLAGS, WORKER_MAIN];
-  const command = sandbox ? sandboxed(node) : node;
+  const command = sandbox ? sandboxed(node, sandbox) : node;
   // At a debugger's prompt, Ctrl-C must not end the sandbox.
   const [program = "", ...args] = interactive ? ["sh", "-c", 'trap "" INT; exec "$@"', "sh", ...command] : command;
   return spawn(program, args, {

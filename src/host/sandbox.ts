@@ -8,18 +8,42 @@ export const BUBBLEWRAP: Requirement = program("bwrap", "bubblewrap", "the sandb
 export const SANDBOX_SCRATCH = "/dev/scratch";
 const SCRATCH_BYTES = 2 * 1024 ** 3;
 
+/** Rights over files, users and its own processes. None reaches past the sandbox's mounts. */
+const ROOT_CAPABILITIES = [
+  "CHOWN",
+  "DAC_OVERRIDE",
+  "FOWNER",
+  "FSETID",
+  "KILL",
+  "MKNOD",
+  "SETGID",
+  "SETUID",
+  "SYS_CHROOT",
+];
+
+export interface SandboxOptions {
+  /** If root starts it, the command can still chown and mknod, which a user namespace would deny. */
+  keepsRoot?: boolean;
+  /** A folder of the host's to be the scratch space. */
+  scratch?: string;
+}
+
 /**
  * Wraps a command so that it sees a read-only host, no network and no other process, and holds no capability.
  * Everything in the sandbox dies with the command, and the command dies with its parent. As process 1, it cannot be
  * killed or stopped from inside.
  */
-export function sandboxed(command: readonly string[]): string[] {
+export function sandboxed(command: readonly string[], { keepsRoot, scratch }: SandboxOptions = {}): string[] {
+  const isRoot = keepsRoot && process.getuid?.() === 0;
   return [
-    ["bwrap", "--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
+    ["bwrap", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
+    isRoot ? ["ipc", "pid", "net", "uts", "cgroup-try"].map((name) => `--unshare-${name}`) : ["--unshare-all"],
+    isRoot ? ROOT_CAPABILITIES.flatMap((name) => ["--cap-add", `CAP_${name}`]) : [],
     ["--ro-bind", "/", "/"],
     ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"],
     ["--dev", "/dev", "--ro-bind-try", "/dev/shm", "/dev/shm"],
-    ["--size", String(SCRATCH_BYTES), "--tmpfs", SANDBOX_SCRATCH, "--remount-ro", "/dev"],
+    scratch === undefined ? ["--size", String(SCRATCH_BYTES), "--tmpfs"] : ["--bind", scratch],
+    [SANDBOX_SCRATCH, "--remount-ro", "/dev"],
     ["--chdir", "/", "--", ...command],
   ].flat();
 }

@@ -1,19 +1,16 @@
 import { dirname, resolve } from "node:path";
 import type { z } from "zod";
 import type { CampaignResult } from "../campaign/campaign.js";
-import { CAMPAIGN_OPTIONS, type CampaignOptions, checkOptions, firstProblem, flagCase } from "../campaign/options.js";
+import { camelCase, flagCase } from "../campaign/option-types.js";
+import { CAMPAIGN_OPTIONS, type CampaignOptions, checkOptions, firstProblem } from "../campaign/options.js";
 import { UsageError } from "../host/errors.js";
 import { nearMatches } from "../host/near-matches.js";
 import { readToml } from "../host/toml.js";
 import { startKind } from "./campaigns.js";
 import { KINDS, type Kind } from "./kinds.js";
 
-const NOT_IN_FILES = ["signal", "onLog", "onProgress"];
+const NOT_IN_FILES = ["signal", "finish", "onLog", "onProgress"];
 const SIZES = ["runs", "margin", "timelimit"] as const;
-
-function camelCase(key: string): string {
-  return key.replaceAll(/[-_](\w)/g, (_, letter: string) => letter.toUpperCase());
-}
 
 function kindOf(path: string, name: unknown): Kind {
   const kind = KINDS.find(({ experiment }) => experiment.kind === name);
@@ -24,7 +21,7 @@ function kindOf(path: string, name: unknown): Kind {
 
 /** A flag that can be repeated is a list, but one value needs no brackets. */
 function asTyped(key: string, value: unknown, type: z.ZodType): unknown {
-  const isSingle = key !== "command" && !type.safeParse(value).success && !Array.isArray(value);
+  const isSingle = key !== "command" && key !== "args" && !type.safeParse(value).success && !Array.isArray(value);
   const problem = isSingle ? type.safeParse([value]).error?.issues[0] : undefined;
   return isSingle && (!problem || problem.path.length > 0) ? [value] : value;
 }
@@ -72,7 +69,7 @@ export async function runFile(path: string, overrides: CampaignOptions = {}): Pr
   const { kind: name, ...table } = readToml(path);
   const kind = kindOf(path, name);
   const options = { ...kind.defaultPaths, ...optionsIn(path, table, kind) };
-  for (const key of ["out", ...kind.paths]) {
+  for (const key of ["out", "workdir", ...kind.paths]) {
     if (typeof options[key] === "string") options[key] = resolve(dirname(path), options[key]);
   }
   if (SIZES.some((key) => overrides[key] !== undefined)) for (const key of SIZES) delete options[key];

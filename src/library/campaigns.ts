@@ -14,7 +14,7 @@ import type { RocksdbOptions } from "../suites/rocksdb/options.js";
 import { experimentOf, INJECT, type Kind, ROCKSDB } from "./kinds.js";
 import { localExecutor } from "./local-executor.js";
 
-function defaultFolder(kind: string): string {
+export function defaultFolder(kind: string): string {
   const time = new Date().toISOString().replaceAll(/[-:]|\..*/g, "");
   return `upset-${kind}-${time.replace("T", "-")}`;
 }
@@ -22,7 +22,7 @@ function defaultFolder(kind: string): string {
 export async function startKind(kind: Kind, options: CampaignOptions): Promise<CampaignResult> {
   checkOptions({ ...CAMPAIGN_OPTIONS, ...kind.options }, options);
   const { out = defaultFolder(kind.experiment.kind), seed, timeout, timelimit } = options;
-  const settings = { out, runs: runsOf(options), seed, timeout, timelimit };
+  const settings = { out, runs: runsOf(options, kind.usualRuns?.(options)), seed, timeout, timelimit };
   return startCampaign(kind.experiment, kind.toSpec(options), settings, localExecutor(options), options);
 }
 

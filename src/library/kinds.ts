@@ -1,13 +1,19 @@
 import type { z } from "zod";
 import type { Experiment } from "../campaign/experiment.js";
+import { MOST_RUNS } from "../campaign/options.js";
+import type { ComparisonOptions } from "../experiments/differential/options.js";
 import { TRACER_REQUIREMENTS } from "../experiments/process/experiment.js";
 import { experiment as program } from "../experiments/process/program/experiment.js";
 import { GDB } from "../experiments/process/tracer/gdb.js";
 import { UsageError } from "../host/errors.js";
 import type { Requirement } from "../host/requirements.js";
+import * as diffOptions from "../suites/diff/options.js";
+import { experiment as diff } from "../suites/diff/suite.js";
 import * as inject from "../suites/inject/options.js";
 import * as rocksdbOptions from "../suites/rocksdb/options.js";
 import { experiment as rocksdb } from "../suites/rocksdb/suite.js";
+import * as rsyncOptions from "../suites/rsync/options.js";
+import { experiment as rsync } from "../suites/rsync/suite.js";
 
 export interface Kind {
   experiment: Experiment;
@@ -18,6 +24,8 @@ export interface Kind {
   /** The options that a campaign file gives relative to its own folder. */
   paths: string[];
   defaultPaths?: Record<string, unknown>;
+  /** Where the options give no number of runs. */
+  usualRuns?(options: object): number;
   /** What its usual campaign needs. */
   needed: readonly Requirement[];
   optional: readonly Requirement[];
@@ -42,7 +50,29 @@ export const INJECT: Kind = {
   optional: [GDB],
 };
 
-export const KINDS: readonly Kind[] = [ROCKSDB, INJECT];
+const COMPARISON = {
+  paths: ["cwd"],
+  defaultPaths: { cwd: "." },
+  // A sweep learns its own size.
+  usualRuns: ({ fuzz }: ComparisonOptions): number => fuzz ?? MOST_RUNS,
+  needed: [],
+  optional: [],
+};
+
+export const DIFF: Kind = {
+  ...COMPARISON,
+  experiment: diff,
+  options: diffOptions.DIFF_OPTIONS,
+  toSpec: diffOptions.toSpec,
+};
+export const RSYNC: Kind = {
+  ...COMPARISON,
+  experiment: rsync,
+  options: rsyncOptions.RSYNC_OPTIONS,
+  toSpec: rsyncOptions.toSpec,
+};
+
+export const KINDS: readonly Kind[] = [ROCKSDB, INJECT, DIFF, RSYNC];
 
 export function experimentOf(kind: string): Experiment {
   const found = KINDS.find(({ experiment }) => experiment.kind === kind);

@@ -42,12 +42,13 @@ export class ProgressDisplay {
 
   stop(): void {
     this.#bar?.stop();
+    this.#bar = undefined;
   }
 
   #status({ done, total, counts, msLeft = Infinity }: Progress, msPerRun: number): string {
-    const ms = Math.min(msLeft, Number.isFinite(msPerRun) ? msPerRun * (total - done) : Infinity);
+    const ms = Math.min(msLeft, Number.isFinite(msPerRun) && total < MOST_RUNS ? msPerRun * (total - done) : Infinity);
     const left = Number.isFinite(ms) && done < total ? [`${duration(ms)} left`] : [];
-    const runs = Number.isFinite(msLeft) && total === MOST_RUNS ? `${done} runs` : `${done}/${total} runs`;
+    const runs = total === MOST_RUNS ? `${done} runs` : `${done}/${total} runs`;
     const seen = Object.entries(counts).filter(([, count]) => count > 0);
     return [runs, ...left, ...seen.map(([outcome, count]) => `${outcome} ${count}`)].join(" | ");
   }

@@ -3,6 +3,7 @@ import type { Rate, Summary } from "../campaign/summary.js";
 import { printable } from "./text.js";
 
 const SHOWN_FINDINGS = 5;
+const SHOWN_REGRESSIONS = 40;
 
 /** The first column is text, the others figures. */
 function table(head: string[], rows: (string | number)[][]): string {
@@ -26,6 +27,7 @@ function rateCells(rate: Rate | undefined): string[] {
 }
 
 function outcomeTable({ outcome_counts, rates }: Summary): string {
+  if (Object.keys(rates).length === 0) return table(["outcome", "runs"], Object.entries(outcome_counts));
   const rows = Object.entries(outcome_counts).map(([outcome, count]) => [outcome, count, ...rateCells(rates[outcome])]);
   return table(["outcome", "runs", "rate", "95% interval"], rows);
 }
@@ -42,12 +44,20 @@ function spreadTable({ outcome_counts, spread }: Summary): string[] {
   return rows.length === 0 ? [] : [table(["spread by", ...outcomes], rows)];
 }
 
+function findingLine({ title, count, examples, reproducer, first_bad }: Summary["findings"][number]): string {
+  const runs = `${count === 1 ? "run" : "runs"} ${examples.join(", ")}${count > examples.length ? ", ..." : ""}`;
+  const more = [runs, ...(reproducer ? [reproducer] : []), ...(first_bad ? [`first bad build: ${first_bad}`] : [])];
+  return printable(`${count} x ${title.replaceAll("\n", " ")} (${more.join("; ")})`);
+}
+
+export function findingsText({ findings }: Summary): string {
+  return findings.map((finding) => `${findingLine(finding)}\n`).join("");
+}
+
 function findingLines({ findings }: Summary): string[] {
-  const lines = findings.slice(0, SHOWN_FINDINGS).map(({ title, count, examples }) => {
-    const runs = `${count === 1 ? "run" : "runs"} ${examples.join(", ")}${count > examples.length ? ", ..." : ""}`;
-    return `${count} x ${printable(title)} (${runs})`;
-  });
-  const hidden = findings.length - SHOWN_FINDINGS;
+  const most = findings.some(({ regression }) => regression) ? SHOWN_REGRESSIONS : SHOWN_FINDINGS;
+  const lines = findings.slice(0, most).map(findingLine);
+  const hidden = findings.length - most;
   return hidden > 0 ? [...lines, `and ${hidden} more in summary.json`] : lines;
 }
 

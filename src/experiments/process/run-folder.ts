@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import type { RunFile } from "../../campaign/experiment.js";
+import type { Command } from "../../host/spawn.js";
 import type { Variant } from "./suite.js";
-import type { Command } from "./tracer/spawn.js";
 
 const OUTPUT_FILE = "output.log";
 const KEPT_OUTPUT_BYTES = 64 * 1024;

@@ -1,4 +1,4 @@
-import { UsageError } from "../../host/errors.js";
+import { variablesOf } from "../../host/environment.js";
 
 /** The store keeps the environment, for replays, so only what holds no secret is passed on unasked. */
 const PASSED_ON =
@@ -6,14 +6,7 @@ const PASSED_ON =
 /** Perl seeds its hashes from a device, so each run would take another path. */
 const DEFAULTS = { PERL_HASH_SEED: "0" };
 
-/** Each of `wanted` is NAME=VALUE, or a NAME to pass on. */
 export function environmentOf(wanted: readonly string[], own: NodeJS.ProcessEnv): Record<string, string> {
   const passed = Object.keys(own).filter((name) => PASSED_ON.test(name));
-  const entries = [...passed.sort(), ...wanted].map((entry): [string, string] => {
-    const [, name, value = own[name ?? ""]] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(entry) ?? [];
-    if (name === undefined) throw new UsageError(`--env ${entry}: it must be NAME or NAME=VALUE`);
-    if (value === undefined) throw new UsageError(`--env ${entry}: there is no such variable to pass on`);
-    return [name, value];
-  });
-  return { ...DEFAULTS, ...Object.fromEntries(entries) };
+  return { ...DEFAULTS, ...variablesOf([...passed.sort(), ...wanted], own) };
 }

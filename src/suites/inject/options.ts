@@ -1,13 +1,14 @@
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
-import { type CampaignOptions, wholeNumber } from "../../campaign/options.js";
+import { FLAG, listOf, PATTERN, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
+import type { CampaignOptions } from "../../campaign/options.js";
 import { MODEL_NAMES, type ModelName, REGIONS, type Region } from "../../experiments/process/models/settings.js";
-import { bytePattern } from "../../experiments/process/oracle/settings.js";
 import type { ProgramSpec } from "../../experiments/process/program/spec.js";
-import { messageOf, UsageError } from "../../host/errors.js";
+import { ElfFile } from "../../experiments/process/symbols/elf.js";
+import { UsageError } from "../../host/errors.js";
+import { isScript, programPath } from "../../host/program-path.js";
 import { environmentOf } from "./environment.js";
 import { existingFile, inputsOf, outputPath } from "./files.js";
-import { programPath } from "./program.js";
 
 export { MODEL_NAMES, REGIONS };
 
@@ -70,48 +71,34 @@ export interface InjectOptions {
 const MOST_WATCHED_FAULTS = 3;
 const MOST_MEMORY_BITS = 64;
 
-const word = z.string("must be text").refine((value) => !value.includes("\0"), "must not hold a NUL character");
-const text = word.min(1, "must not be empty");
-const pattern = text.superRefine((value, context) => {
-  try {
-    bytePattern(value);
-  } catch (error) {
-    context.addIssue({ code: "custom", message: `must be a regular expression: ${messageOf(error)}` });
-  }
-});
 const tolerance = z.number("must be a number").min(0, "must not be negative");
-const flag = z.boolean("must be true or false").optional();
-
-function listOf(item: z.ZodType): z.ZodType {
-  return z.array(item, "must be a list").max(1000, "may have at most 1000 entries").optional();
-}
 
 export const INJECT_OPTIONS = {
-  command: z.array(word, "must be a list: the program, then its arguments").min(1, "must name a program"),
-  cwd: text.optional(),
-  stdin: text.optional(),
-  input: listOf(text),
-  env: listOf(text),
-  function: listOf(text),
-  within: listOf(text),
-  module: listOf(text),
+  command: z.array(WORD, "must be a list: the program, then its arguments").min(1, "must name a program"),
+  cwd: TEXT.optional(),
+  stdin: TEXT.optional(),
+  input: listOf(TEXT).optional(),
+  env: listOf(TEXT).optional(),
+  function: listOf(TEXT).optional(),
+  within: listOf(TEXT).optional(),
+  module: listOf(TEXT).optional(),
   model: z.enum(MODEL_NAMES, `must be one of ${MODEL_NAMES.join(", ")}`).optional(),
   bits: wholeNumber(1, 512).optional(),
   faults: wholeNumber(1, 16).optional(),
   every: wholeNumber(1, 2 ** 31 - 1).optional(),
-  region: listOf(z.enum(REGIONS, `must be one of ${REGIONS.join(", ")}`)),
-  output: listOf(text),
-  ignore: listOf(pattern),
+  region: listOf(z.enum(REGIONS, `must be one of ${REGIONS.join(", ")}`)).optional(),
+  output: listOf(TEXT).optional(),
+  ignore: listOf(PATTERN).optional(),
   tolerance: tolerance.optional(),
   absoluteTolerance: tolerance.optional(),
   expectExit: wholeNumber(0, 255).optional(),
-  detectedExit: listOf(wholeNumber(0, 255)),
-  detectedPattern: listOf(pattern),
-  check: text.optional(),
-  oracle: z.union([text, z.instanceof(URL)], "must be the path of a module, as it runs in other processes").optional(),
-  exhaustive: flag,
-  flip: flag,
-  shortcuts: flag,
+  detectedExit: listOf(wholeNumber(0, 255)).optional(),
+  detectedPattern: listOf(PATTERN).optional(),
+  check: TEXT.optional(),
+  oracle: z.union([TEXT, z.instanceof(URL)], "must be the path of a module, as it runs in other processes").optional(),
+  exhaustive: FLAG.optional(),
+  flip: FLAG.optional(),
+  shortcuts: FLAG.optional(),
 } satisfies Record<keyof InjectOptions, z.ZodType>;
 
 function assertCompatible(options: InjectOptions & CampaignOptions): void {
@@ -141,6 +128,11 @@ function assertCompatible(options: InjectOptions & CampaignOptions): void {
   if (conflict !== undefined) throw new UsageError(conflict);
 }
 
+/** Reading a binary refuses one of another architecture. */
+function traceable(path: string): string {
+  return isScript(path) ? path : new ElfFile(path).path;
+}
+
 export function toSpec(options: InjectOptions & CampaignOptions): ProgramSpec {
   assertCompatible(options);
   const { command, cwd = ".", stdin, check, oracle, tolerance: relative, absoluteTolerance: absolute } = options;
@@ -149,7 +141,7 @@ export function toSpec(options: InjectOptions & CampaignOptions): ProgramSpec {
   const oraclePath = String(oracle).startsWith("file:///") ? fileURLToPath(String(oracle)) : oracle?.toString();
 
   return {
-    argv: [programPath(program, cwd), ...args],
+    argv: [traceable(programPath(program, cwd)), ...args],
     env: environmentOf(options.env ?? [], process.env),
     stdin: stdin && existingFile("--stdin", stdin, cwd),
     inputs: inputsOf(options.input ?? [], [...args, check ?? ""], outputs, cwd),

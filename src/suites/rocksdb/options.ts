@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { wholeNumber } from "../../campaign/options.js";
+import { TEXT, wholeNumber } from "../../campaign/option-types.js";
 import { UsageError } from "../../host/errors.js";
 import { checkedOverrides } from "./overrides.js";
 import { MEMTABLE_ADD, OPS } from "./sites.js";
@@ -33,14 +33,12 @@ export interface RocksdbOptions {
   flip?: boolean;
 }
 
-const text = z.string().min(1, "must not be empty");
-
 export const ROCKSDB_OPTIONS = {
-  op: text.optional(),
-  entryFn: text.optional(),
-  targetFn: z.array(text).max(64).optional(),
-  stressCmd: text.optional(),
-  rocksdbPrefix: text.optional(),
+  op: TEXT.optional(),
+  entryFn: TEXT.optional(),
+  targetFn: z.array(TEXT).max(64).optional(),
+  stressCmd: TEXT.optional(),
+  rocksdbPrefix: TEXT.optional(),
   maxKey: wholeNumber(1, 1_000_000).optional(),
   stressFlag: z.record(z.string(), z.string()).optional(),
   randomizeStressFlags: z.boolean().optional(),

@@ -10,12 +10,8 @@ import {
   unlinkSync,
   writeFileSync,
 } from "node:fs";
-import { checked, libc } from "../../../host/libc.js";
+import { setTimes } from "../../../host/file-calls.js";
 
-const utimensat = libc.func("int utimensat(int folder, const void *path, void *times, int flags)");
-const AT_FDCWD = -100;
-const AT_SYMLINK_NOFOLLOW = 0x100;
-const UTIME_OMIT = 2n ** 30n - 2n;
 const PERMISSIONS = 0o7777n;
 const OWNER_MAY_ALL = 0o700n;
 /** A deeper folder is moved to the top and cleared from there, as the kernel takes no path much longer. */
@@ -56,11 +52,6 @@ function makeUsable(path: string, stats: BigIntStats): boolean {
 
 function hasContent(path: string, stats: BigIntStats, { content, size }: Snapshot): boolean {
   return !content || (Number(stats.size) === size && readFileSync(raw(path)).equals(content.bytes.subarray(0, size)));
-}
-
-function setMtime(path: string, mtimeNs: bigint): void {
-  const times = BigInt64Array.of(0n, UTIME_OMIT, mtimeNs / 1_000_000_000n, mtimeNs % 1_000_000_000n);
-  checked("utimensat", utimensat(AT_FDCWD, raw(`${path}\0`), times, AT_SYMLINK_NOFOLLOW));
 }
 
 /**
@@ -197,7 +188,7 @@ export class FileKeeper {
       if (wanted.content) writeFileSync(raw(path), wanted.content.bytes.subarray(0, wanted.size));
       chmodSync(raw(path), Number(wanted.mode & PERMISSIONS));
     }
-    if (!isIntact || wanted.children || stats.mtimeNs !== wanted.mtimeNs) setMtime(path, wanted.mtimeNs);
+    if (!isIntact || wanted.children || stats.mtimeNs !== wanted.mtimeNs) setTimes(raw(`${path}\0`), wanted.mtimeNs);
     return true;
   }
 }

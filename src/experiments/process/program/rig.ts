@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { RunnerContext } from "../../../campaign/experiment.js";
+import type { Command } from "../../../host/spawn.js";
 import { Cache } from "../cache/cache.js";
 import type { Ladder, Rung } from "../checkpoints/ladder.js";
 import type { Outputs } from "../oracle/compare.js";
@@ -7,7 +8,6 @@ import { type Examination, Examiner } from "../oracle/examiner.js";
 import { bytesIn, readOutputs } from "../oracle/outputs.js";
 import type { Behaviour } from "../oracle/verdict.js";
 import type { Place } from "../symbols/modules.js";
-import type { Command } from "../tracer/spawn.js";
 import type { TimeLimits } from "../tracer/watchdog.js";
 import { type Ended, Run, type RunListener } from "./run.js";
 import type { ProgramSpec } from "./spec.js";

@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import type { Command } from "../../../host/spawn.js";
 import type { Cache } from "../cache/cache.js";
 import { CodeMap } from "../cache/code-map.js";
 import { type Arrival, Conductor, type Listener } from "../cache/conductor.js";
@@ -7,7 +8,6 @@ import { ClockWatch } from "../checkpoints/clock-watch.js";
 import type { Rung } from "../checkpoints/ladder.js";
 import type { Behaviour, Crash } from "../oracle/verdict.js";
 import { effectOf } from "../tracer/signals.js";
-import type { Command } from "../tracer/spawn.js";
 import type { Thread } from "../tracer/thread.js";
 import { FATAL_SIGNALS, Tracee } from "../tracer/tracee.js";
 import { callChain } from "../tracer/unwind.js";

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { UsageError } from "../../../host/errors.js";
+import { globOf } from "../../../host/glob.js";
 import { nearMatches } from "../../../host/near-matches.js";
 import { demangleNames, demangleSignatures, withoutSuffix } from "../symbols/demangle.js";
 import { sharedElfFile } from "../symbols/elf.js";
@@ -13,12 +14,6 @@ interface NamedFunction {
   /** Its plain name first. */
   names: string[];
   isFragment: boolean;
-}
-
-/** `*` and `?` are wild. Everything else stands for itself, as C++ names are full of brackets. */
-function globOf(pattern: string): RegExp {
-  const escaped = pattern.replaceAll(/[^\w*?]/g, (character) => `\\${character}`);
-  return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`);
 }
 
 function keyOf({ module, offset }: Place): string {

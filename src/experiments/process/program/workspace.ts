@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { accessHint } from "../../../host/sandbox.js";
+import type { Command } from "../../../host/spawn.js";
 import { FileKeeper, type Snapshot } from "../checkpoints/files.js";
-import type { Command } from "../tracer/spawn.js";
 import type { ProgramSpec } from "./spec.js";
 
 /** Where one worker's runs happen: a working folder with the inputs, a temporary folder, and the two streams. */

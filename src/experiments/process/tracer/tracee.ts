@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
+import type { Command } from "../../../host/spawn.js";
 import { Affinity } from "./affinity.js";
 import { Births } from "./births.js";
 import { Memory } from "./memory.js";
-import { type Command, spawnTraced } from "./spawn.js";
+import { spawnTraced } from "./spawn.js";
 import { Thread, type TrapCause, unlessGone, type Watchpoint } from "./thread.js";
 import { ANY_THREAD, hasEnded, type Report, signalName, waitForStop, waitUntilStop } from "./wait.js";
 import { type Breach, type TimeLimits, Watchdog } from "./watchdog.js";

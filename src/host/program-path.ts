@@ -1,8 +1,7 @@
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { ElfFile } from "../../experiments/process/symbols/elf.js";
-import { messageOf, UsageError } from "../../host/errors.js";
-import { findOnPath, isExecutable } from "../../host/requirements.js";
+import { messageOf, UsageError } from "./errors.js";
+import { findOnPath, isExecutable } from "./requirements.js";
 
 function firstLine(path: string): string {
   try {
@@ -16,23 +15,27 @@ function firstLine(path: string): string {
   }
 }
 
+export function isScript(path: string): boolean {
+  return firstLine(path).startsWith("#!");
+}
+
 function assertRunnable(path: string): void {
   if (!existsSync(path)) throw new UsageError(`there is no program ${path}`);
   if (!statSync(path).isFile()) throw new UsageError(`${path} is not a program, but a folder or a device`);
   if (!isExecutable(path)) throw new UsageError(`${path} is not executable`);
 
   const line = firstLine(path);
+  if (line.startsWith("\x7fELF")) return;
   const interpreter = /^#![ \t]*([^ \t]+)/.exec(line)?.[1];
-  if (line.startsWith("\x7fELF")) new ElfFile(path);
-  else if (interpreter === undefined)
+  if (interpreter === undefined)
     throw new UsageError(`${path} is neither an ELF binary nor a script that starts with #!`);
-  else if (!existsSync(interpreter)) {
+  if (!existsSync(interpreter)) {
     throw new UsageError(`${path} is a script for ${JSON.stringify(interpreter)}, which does not exist`);
   }
 }
 
 /** Finds a program as a shell would. Links stay as they are, since a program may look at its own name. */
-export function programPath(name: string, folder: string): string {
+export function programPath(name: string, folder = "."): string {
   const path = name.includes("/") ? resolve(folder, name) : findOnPath(name);
   if (path === undefined) {
     const hint = existsSync(resolve(folder, name)) ? `. For the file here, write ./${name}` : "";

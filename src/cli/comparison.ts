@@ -1,0 +1,50 @@
+// What `upset diff` and `upset rsync` share.
+import type { Command } from "commander";
+import type { CampaignResult, Hooks } from "../campaign/campaign.js";
+import type { CampaignOptions } from "../campaign/options.js";
+import type { ComparisonOptions, ListedScenario } from "../library/comparisons.js";
+import { printable } from "../report/text.js";
+import { decimal, withHostOptions } from "./arguments.js";
+import { follow } from "./follow.js";
+
+export type ComparisonFlags<Options> = Options & ComparisonOptions & CampaignOptions & { list?: boolean };
+
+function commaSeparated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",")];
+}
+
+export function withComparisonOptions(command: Command): Command {
+  return withHostOptions(
+    command
+      .option("--a <program>", "the build under test")
+      .option("--b <program>", "the build that it should behave as")
+      .option("--builds <old,...,new>", "in place of those two: name the first bad one", commaSeparated)
+      .option("--only <text>", "only the scenarios whose name or lane holds this")
+      .option("--list", "print the scenarios, and run none")
+      .option("--allow <file>", "the differences that are known and meant")
+      .option("--repeat <n>", "runs of each side, before a difference calls for more (default: 2)", decimal)
+      .option("--cost", "compare memory, CPU time and wall time too")
+      .option("--scale <n>", "how many entries the big fixtures have (default: 2000)", decimal)
+      .option("--loop", "go on with combinations of arguments, until --timelimit, --runs or Ctrl-C")
+      .option("--fuzz <n>", "run this many random combinations, and nothing else", decimal)
+      .option("--runs <n>", "with --loop: how many scenarios", decimal)
+      .option("--timelimit <seconds>", "start no more scenarios after this long", decimal)
+      .option("--timeout <seconds>", "the limit on each step (default: 120 for B; for A, from B's time)", decimal)
+      .option("--seed <n>", "for the random combinations (default: drawn, and printed)", decimal)
+      .option("--keep", "keep what every scenario showed, not only those that differ")
+      .option("--workdir <dir>", "run on this folder's file system, not in memory")
+      .option("--out <dir>", "a folder for the results (default: a new one here)"),
+  );
+}
+
+export async function compareOrList<Options extends ComparisonOptions & CampaignOptions>(
+  { list, ...options }: Options & { list?: boolean },
+  listOf: (options: Options) => Promise<ListedScenario[]>,
+  run: (options: Options & Hooks) => Promise<CampaignResult>,
+): Promise<void> {
+  if (!list) return follow((hooks) => run({ ...(options as Options), ...hooks }), options.loop);
+  const lines = (await listOf(options as Options)).map(
+    ({ name, lane, args }) => `${name}\t${lane}\t${args.join(" ")}\n`,
+  );
+  process.stdout.write(lines.map((line) => line.split("\t").map(printable).join("\t")).join(""));
+}

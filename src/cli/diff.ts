@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { listDiff, runDiff } from "../library/comparisons.js";
+import type { DiffOptions } from "../suites/diff/options.js";
+import { repeated, repeatedNumber } from "./arguments.js";
+import { type ComparisonFlags, compareOrList, withComparisonOptions } from "./comparison.js";
+
+export function addDiffCommand(program: Command): void {
+  const command = program
+    .command("diff")
+    .description("do the same jobs with two builds of any program, and report what differs")
+    .usage("--a <program> --b <program> [options] (--suite <file> | -- [argument...])")
+    .argument("[argument...]", "for the one scenario, where there is no suite")
+    .showHelpAfterError("(the program's own options go after --)")
+    .option("--suite <file>", "scenarios, in TOML or TypeScript")
+    .option("--input <path>", "copy this file or folder into the tree (repeatable)", repeated)
+    .option("--stdin <file>", "a file for the program to read")
+    .option("--env <name[=value]>", "set a variable, or pass one on (repeatable)", repeated)
+    .option("--ignore <regex>", "cut what this matches out of stdout and stderr (repeatable)", repeated)
+    .option("--expect-exit <code>", "a status besides 0 with which it has done its job (repeatable)", repeatedNumber)
+    .option("--atime", "compare access times too");
+  withComparisonOptions(command).action((args: string[], options: ComparisonFlags<DiffOptions>) =>
+    compareOrList({ ...options, args }, listDiff, runDiff),
+  );
+}

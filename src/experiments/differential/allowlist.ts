@@ -1,0 +1,56 @@
+import { globOf } from "../../host/glob.js";
+import type { Difference, Value } from "./observation.js";
+import type { Scenario } from "./scenario.js";
+
+/** A difference that is known and meant. Each field that is given has to match. */
+export interface Allowance {
+  reason: string;
+  observable: string[];
+  /** Globs. */
+  scenario?: string;
+  lane?: string;
+  path?: string;
+  /** All of these must be among the scenario's. */
+  args?: string[];
+  /** Regular expressions. Of a text, each line that differs has to match. */
+  a?: string;
+  b?: string;
+}
+
+function fits(glob: string | undefined, text: string | null): boolean {
+  return glob === undefined || globOf(glob).test(text ?? "");
+}
+
+function linesOf(value: Value | null): string[] {
+  return value === null || value === "" ? [] : String(value).replace(/\n$/, "").split("\n");
+}
+
+/** Why a difference is excused, if it is. The lines of a text can be excused by several entries between them. */
+export function excuseFor(difference: Difference, scenario: Scenario, allow: readonly Allowance[]): string | undefined {
+  const candidates = allow.filter(
+    (entry) =>
+      entry.observable.includes(difference.observable) &&
+      fits(entry.scenario, scenario.name) &&
+      fits(entry.lane, scenario.lane) &&
+      fits(entry.path, difference.path) &&
+      (entry.args ?? []).every((arg) => scenario.args.includes(arg)),
+  );
+  const isText = difference.a === "" || difference.b === "" || `${difference.a}${difference.b}`.includes("\n");
+  const matches = (pattern: string | undefined, line: string): boolean =>
+    pattern === undefined || new RegExp(pattern).test(line);
+  if (!isText) {
+    const [a, b] = [String(difference.a ?? ""), String(difference.b ?? "")];
+    return candidates.find((entry) => matches(entry.a, a) && matches(entry.b, b))?.reason;
+  }
+
+  // An entry that names lines of one side excuses none of the other's.
+  const excuses = (["a", "b"] as const).flatMap((side) =>
+    linesOf(difference[side]).map((line) =>
+      candidates.find((entry) =>
+        entry[side] === undefined ? (entry.a ?? entry.b) === undefined : matches(entry[side], line),
+      ),
+    ),
+  );
+  if (excuses.length === 0 || excuses.includes(undefined)) return undefined;
+  return [...new Set(excuses.map((entry) => entry?.reason))].join("; ");
+}

@@ -1,0 +1,118 @@
+import type { Finding, FinishContext, StoredRun } from "../../campaign/experiment.js";
+import { reproducer } from "./reproducer.js";
+import type { Scenario } from "./scenario.js";
+import { type DiffRecord, recordOf } from "./scribe.js";
+import { filesOf } from "./shrink.js";
+import type { DiffPlan, DiffShapes, DiffVerdict } from "./spec.js";
+
+const EXAMPLES = 5;
+/** For one symptom. A build that breaks everything has no hundred causes, and the rest are grouped unshrunk. */
+const MOST_SHRINKS = 12;
+
+/** A regression, with only what grouping needs: a long campaign can have very many. */
+interface Case {
+  index: number;
+  args: string[];
+  /** Lower is simpler. */
+  complexity: number;
+}
+
+interface Cause {
+  symptom: string;
+  cases: Case[];
+  scenario: Scenario;
+  verdict: DiffVerdict;
+  firstBad?: string;
+}
+
+/** An option without its value, which often only names a place. */
+function optionOf(arg: string): string {
+  return arg.startsWith("-") ? arg.replace(/=.*/s, "") : arg;
+}
+
+function verdictOf({ outcome, record }: StoredRun): DiffVerdict {
+  const { detail, differences, intermittent, runs_per_side } = record as DiffRecord;
+  return {
+    outcome: outcome as DiffVerdict["outcome"],
+    detail,
+    differences,
+    intermittent,
+    runs: runs_per_side,
+    isRegression: true,
+  };
+}
+
+async function shrunk<Spec>(
+  run: StoredRun,
+  symptom: string,
+  context: FinishContext<DiffShapes<Spec>>,
+): Promise<Omit<Cause, "cases">> {
+  const { scenario } = run.plan as DiffPlan;
+  const verdict = verdictOf(run);
+  // Each step of shrinking a hang would wait for its time limit.
+  if (verdict.outcome === "TIMEOUT") return { symptom, scenario, verdict };
+  const attempt = await context.attempt({
+    scenario,
+    shrink: { symptom, isIntermittent: verdict.intermittent !== undefined },
+  });
+  const result = attempt.kind === "finished" && attempt.result.isRegression ? attempt.result : undefined;
+  return { symptom, scenario, ...result?.shrunk, verdict: result ?? verdict };
+}
+
+/** Shrinks the simplest case. All that have the arguments which it still needs share its cause. Then the rest. */
+async function causesOf<Spec>(
+  symptom: string,
+  all: Case[],
+  context: FinishContext<DiffShapes<Spec>>,
+): Promise<Cause[]> {
+  const causes: Cause[] = [];
+  for (let rest = all.sort((x, y) => x.complexity - y.complexity); rest.length > 0; ) {
+    const first = rest[0] as Case;
+    const cause = await shrunk(context.run(first.index), symptom, context);
+    const needed =
+      cause.verdict.outcome === "TIMEOUT" || causes.length + 1 === MOST_SHRINKS
+        ? []
+        : cause.scenario.args.map(optionOf);
+    const isExplained = (each: Case): boolean =>
+      each === first || needed.every((option) => each.args.some((arg) => optionOf(arg) === option));
+    causes.push({ ...cause, cases: rest.filter(isExplained) });
+    rest = rest.filter((each) => !isExplained(each));
+  }
+  return causes;
+}
+
+/** Groups the regressions by cause, and writes a shrunk reproducer for each. */
+export async function findCauses<Spec>(
+  runs: Iterable<StoredRun>,
+  context: FinishContext<DiffShapes<Spec>>,
+): Promise<Finding[]> {
+  const bySymptom = new Map<string, Case[]>();
+  for (const { index, record, plan } of runs) {
+    const { symptom, args } = record as DiffRecord;
+    if (symptom === undefined) continue;
+    const { scenario } = plan as DiffPlan;
+    const complexity = 1000 * Number(scenario.lane !== "local") + 10 * args.length + scenario.steps.length;
+    bySymptom
+      .set(symptom, bySymptom.get(symptom) ?? [])
+      .get(symptom)
+      ?.push({ index, args, complexity });
+  }
+  if (bySymptom.size > 0) context.log(`shrinking the findings, which have ${bySymptom.size} different symptoms`);
+  const causes = (
+    await Promise.all([...bySymptom].map(([symptom, cases]) => causesOf(symptom, cases, context)))
+  ).flat();
+  causes.sort((x, y) => y.cases.length - x.cases.length || (x.cases[0]?.index ?? 0) - (y.cases[0]?.index ?? 0));
+
+  return causes.map(({ symptom, cases, scenario, verdict, firstBad }, number) => {
+    const path = `findings/${String(number + 1).padStart(3, "0")}.sh`;
+    context.writeFile({ path, data: reproducer(context.baseline, scenario, verdict), isExecutable: true });
+    const { args, lane, differences } = recordOf({ scenario }, verdict);
+    const where = [...(args.length > 0 ? [`with ${args.join(" ")}`] : []), ...(lane === "local" ? [] : [`on ${lane}`])];
+    return {
+      title: [symptom, ...where].join(", "),
+      ...{ count: cases.length, examples: cases.slice(0, EXAMPLES).map(({ index }) => index), regression: true },
+      ...{ scenario: scenario.name, lane, args, files: filesOf(scenario).map((entry) => entry.path), differences },
+      ...{ reproducer: path, first_bad: firstBad },
+    };
+  });
+}

@@ -1,0 +1,99 @@
+import { median } from "../../stats/median.js";
+import {
+  type Cost,
+  type Difference,
+  keyOf,
+  OBSERVABLES,
+  type Observation,
+  partsOf,
+  TREE_OBSERVABLES,
+  type Value,
+} from "./observation.js";
+
+/** A is costlier if its best run is beyond B's typical one by both of these. */
+const COST_MARGINS: Record<keyof Cost, { factor: number; amount: number }> = {
+  memory: { factor: 2, amount: 32 },
+  cpu: { factor: 2, amount: 250 },
+  wall: { factor: 1.25, amount: 500 },
+};
+
+/** The keys on which some of the observations disagree. */
+export function disputedKeys([first = new Map(), ...others]: readonly Observation[]): string[] {
+  const disputed = new Set<string>();
+  for (const other of others) {
+    let shared = 0;
+    for (const [key, value] of other) {
+      const expected = first.get(key);
+      if (expected !== undefined) shared++;
+      if (expected !== value) disputed.add(key);
+    }
+    if (shared < first.size) for (const key of first.keys()) if (!other.has(key)) disputed.add(key);
+  }
+  return [...disputed];
+}
+
+function linesOnlyIn(text: Value | undefined, other: Value | undefined): string {
+  const unmatched = new Map<string, number>();
+  for (const line of String(other ?? "").split(/(?<=\n)/)) unmatched.set(line, (unmatched.get(line) ?? 0) + 1);
+  return String(text ?? "")
+    .split(/(?<=\n)/)
+    .filter((line) => (unmatched.set(line, (unmatched.get(line) ?? 0) - 1).get(line) ?? 0) < 0)
+    .join("");
+}
+
+function differenceAt(key: string, a: Value | undefined, b: Value | undefined): Difference {
+  const { observable, path } = partsOf(key);
+  const whole = { observable, path: path || null, a: a ?? null, b: b ?? null };
+  if (observable === "exit" || TREE_OBSERVABLES.has(observable)) return whole;
+  const [onlyA, onlyB] = [linesOnlyIn(a, b), linesOnlyIn(b, a)];
+  // The same lines in another order.
+  return onlyA === "" && onlyB === "" ? whole : { ...whole, a: onlyA, b: onlyB };
+}
+
+/** A suite's own observables come after the tree's, and before the plain streams. */
+function rank({ observable }: Difference): number {
+  return OBSERVABLES.includes(observable) ? OBSERVABLES.indexOf(observable) : OBSERVABLES.indexOf("stderr") - 0.5;
+}
+
+/** Among `keys`, the most telling first. It leaves out what only follows from another difference. */
+export function differencesOf(a: Observation, b: Observation, keys: readonly string[]): Difference[] {
+  const differs = (key: string): boolean => a.get(key) !== b.get(key);
+  const follows = (key: string): boolean => {
+    const { observable, path } = partsOf(key);
+    if (!TREE_OBSERVABLES.has(observable) || observable === "type") return false;
+    return differs(keyOf("type", path)) || (observable === "blocks" && differs(keyOf("size", path)));
+  };
+  return keys
+    .filter((key) => differs(key) && !follows(key))
+    .sort()
+    .map((key) => differenceAt(key, a.get(key), b.get(key)))
+    .sort((x, y) => rank(x) - rank(y));
+}
+
+export function costDifferences(a: readonly Cost[], b: readonly Cost[]): Difference[] {
+  return (Object.keys(COST_MARGINS) as (keyof Cost)[]).flatMap((observable) => {
+    const { factor, amount } = COST_MARGINS[observable];
+    const [best, typical] = [Math.min(...a.map((cost) => cost[observable])), median(b.map((cost) => cost[observable]))];
+    const isWorse = best > factor * typical && best > typical + amount;
+    return isWorse ? [{ observable, path: null, a: Math.round(best), b: Math.round(typical) }] : [];
+  });
+}
+
+/** A message without the names and numbers that it has in one scenario. */
+function gist(text: Value | null): string {
+  const [line = ""] = String(text ?? "").split("\n", 1);
+  return line
+    .replace(/"[^"]*"|'[^']*'|\S*\/\S*/g, "_")
+    .replace(/\d[\d,.]*/g, "N")
+    .slice(0, 100);
+}
+
+/** What scenarios have in common if they differ for one cause. `differences` must not be empty. */
+export function symptomOf(differences: readonly Difference[]): string {
+  const { observable, a, b } = differences[0] as Difference;
+  if (observable === "exit") return `exit ${a}, not ${b}`;
+  if (observable === "type")
+    return a === null ? "a file is missing" : b === null ? "an extra file" : `a ${a}, not a ${b}`;
+  if (observable !== "stderr" && observable !== "stdout") return `${observable} differs`;
+  return a ? `${observable} says: ${gist(a)}` : `${observable} does not say: ${gist(b)}`;
+}

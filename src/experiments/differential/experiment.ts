@@ -1,0 +1,112 @@
+import { statSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { gunzipSync, gzipSync } from "node:zlib";
+import type { Experiment, PrepareContext, Prepared } from "../../campaign/experiment.js";
+import { UsageError } from "../../host/errors.js";
+import { nearMatches } from "../../host/near-matches.js";
+import { findCauses } from "./causes.js";
+import { random, systematic } from "./combinations.js";
+import { DiffRunner } from "./runner.js";
+import type { Scenario, Suite } from "./scenario.js";
+import { DiffScribe } from "./scribe.js";
+import { type DiffBaseline, type DiffSettings, type DiffShapes, OUTCOMES } from "./spec.js";
+
+/** Small jobs spend most of their time asleep. */
+const WORKERS_PER_CORE = 4;
+/** An input that is newer than this would pass for one that a run has just touched. */
+const SETTLING_MS = 2100;
+
+/** Knowledge of what two builds of one program should do alike. */
+export interface DiffSuite<Spec extends DiffSettings> {
+  kind: string;
+  module: string;
+  load(spec: Spec): Suite | Promise<Suite>;
+}
+
+const unpacked = new WeakMap<DiffBaseline, Scenario[]>();
+
+function scenariosOf(baseline: DiffBaseline): Scenario[] {
+  const scenarios = unpacked.get(baseline) ?? JSON.parse(String(gunzipSync(Buffer.from(baseline.scenarios, "base64"))));
+  unpacked.set(baseline, scenarios);
+  return scenarios;
+}
+
+/** The suite, with only the scenarios that `--only` finds by their name and lane. */
+export async function selected<Spec extends DiffSettings>({ load }: DiffSuite<Spec>, spec: Spec): Promise<Suite> {
+  const suite = await load(spec);
+  const { only = "" } = spec;
+  const scenarios = suite.scenarios.filter(({ name, lane }) => `${name} ${lane}`.includes(only));
+  if (scenarios.length > 0) return { ...suite, scenarios };
+  const near = nearMatches(only, new Set(suite.scenarios.flatMap(({ name, lane }) => [lane, ...name.split(/[: ]/)])));
+  const hint = near.length > 0 ? `Near matches: ${near.join(", ")}` : "--list shows them.";
+  throw new UsageError(`--only ${only} matches none of the ${suite.scenarios.length} scenarios. ${hint}`);
+}
+
+async function prepare<Spec extends DiffSettings>(
+  source: DiffSuite<Spec>,
+  spec: Spec,
+  { log, signal }: PrepareContext<DiffShapes<Spec>>,
+): Promise<Prepared<DiffShapes<Spec>>> {
+  const { scenarios, ...suite } = await selected(source, spec);
+  const { a, b, builds, env, repeat, cost, scale, allow, loop, keep } = spec;
+  const packed = gzipSync(JSON.stringify(scenarios), { level: 1 }).toString("base64");
+  const baseline = { ...suite, a, b, builds, env, repeat, cost, scale, allow, loop, keep, scenarios: packed };
+  unpacked.set(baseline, scenarios);
+  log(`A is ${a.path}, and B is ${b.path}; ${scenarios.length} ${scenarios.length === 1 ? "scenario" : "scenarios"}`);
+
+  const copied = scenarios.flatMap(({ tree }) =>
+    tree.filter(({ from, mtime }) => from !== undefined || typeof mtime === "string"),
+  );
+  const ages = copied
+    .map(({ mtime = 0 }) => Date.now() - 1000 * Number(mtime))
+    .filter((age) => Math.abs(age) < SETTLING_MS);
+  if (ages.length > 0) await setTimeout(SETTLING_MS, undefined, { signal });
+
+  // A name that is not valid text cannot be watched.
+  const inputs = copied.flatMap(({ from }) =>
+    from !== undefined && statSync(from, { throwIfNoEntry: false }) ? from : [],
+  );
+  const binaries = [...new Set([...[a, b, ...builds].map(({ path }) => path), ...inputs])];
+  return { baseline, binaries, repeatable: true, size: loop ? undefined : scenarios.length };
+}
+
+/** The experiment that does each of a suite's jobs with two builds. */
+export function differentialExperiment<Spec extends DiffSettings>(
+  source: DiffSuite<Spec>,
+): Experiment<DiffShapes<Spec>> {
+  return {
+    kind: source.kind,
+    module: source.module,
+    outcomes: OUTCOMES,
+    // A sweep is no sample, so it has no rates.
+    unrated: OUTCOMES,
+    keepsRoot: true,
+    batchSize: () => 1,
+
+    requirements: () => [],
+    workersPerCore: ({ cost }) => (cost ? 1 : WORKERS_PER_CORE),
+    prepare: (spec, context) => prepare(source, spec, context),
+    plan: (baseline, index, rng) => {
+      const [scenarios, { loop, loopArgs }] = [scenariosOf(baseline), baseline];
+      if (!loop) return { scenario: scenarios[index] as Scenario };
+      const isRandom = loop === "random" || index % 2 === 1;
+      return { scenario: isRandom ? random(scenarios, loopArgs, rng) : systematic(scenarios, loopArgs, index / 2) };
+    },
+
+    createRunner: (context) => new DiffRunner(context),
+    createScribe: (_spec, baseline) => new DiffScribe(baseline),
+    finish: findCauses,
+    withBuilds: (baseline, { a, b }) => ({
+      baseline: {
+        ...baseline,
+        a: { ...baseline.a, path: a ?? baseline.a.path },
+        b: { ...baseline.b, path: b ?? baseline.b.path },
+      },
+      unused: [
+        ...(a === undefined ? [] : [baseline.a]),
+        ...(b === undefined ? [] : [baseline.b]),
+        ...baseline.builds,
+      ].map(({ path }) => path),
+    }),
+  };
+}

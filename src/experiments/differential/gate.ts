@@ -1,0 +1,85 @@
+import { fisherGreater } from "../../stats/fisher.js";
+import { costDifferences, differencesOf, disputedKeys } from "./compare.js";
+import type { Difference, Observation, Sample, Value } from "./observation.js";
+import type { DiffVerdict } from "./spec.js";
+
+/** If a fair coin decided, seven runs a side would split cleanly between the sides once in 8,192 times. */
+const CONFIRMING_RUNS = 7;
+const INTERMITTENT_RUNS = 30;
+const SIGNIFICANCE = 0.001;
+
+export interface Samples {
+  a: Sample[];
+  b: Sample[];
+}
+
+export type Finding = Pick<DiffVerdict, "differences" | "intermittent"> & {
+  /** What varied and proves nothing. */
+  noise: Difference[];
+};
+
+function seenIn(samples: readonly Sample[]): Observation[] {
+  return samples.map(({ seen }) => seen);
+}
+
+function commonest(values: readonly (Value | undefined)[]): Value | undefined {
+  const countOf = (value: Value | undefined): number => values.filter((each) => each === value).length;
+  return values.reduce((best, value) => (countOf(value) > countOf(best) ? value : best), values[0]);
+}
+
+function costsOf({ a, b }: Samples, withCost: boolean): Difference[] {
+  const [left = [], right = []] = [a, b].map((samples) => samples.map(({ cost }) => cost));
+  return withCost ? costDifferences(left, right) : [];
+}
+
+/** The disputed keys, by which side disagrees with itself. */
+function sortOut({ a, b }: Samples): Record<"steady" | "onlyA" | "noisy", string[]> {
+  const [inA, inB] = [new Set(disputedKeys(seenIn(a))), new Set(disputedKeys(seenIn(b)))];
+  const steady = disputedKeys(seenIn([a[0], b[0]] as Sample[])).filter((key) => !inA.has(key) && !inB.has(key));
+  return { steady, onlyA: [...inA].filter((key) => !inB.has(key)), noisy: [...inB] };
+}
+
+/** Two runs, of either side, that show how `keys` vary. */
+function exampleOf({ a, b }: Samples, keys: readonly string[]): Difference[] {
+  const [reference, ...others] = seenIn([...b, ...a]) as [Observation, ...Observation[]];
+  const other = others.findLast((seen) => keys.some((key) => seen.get(key) !== reference.get(key)));
+  return other ? differencesOf(other, reference, keys) : [];
+}
+
+/** Whether A strays from what B usually does, on `keys`, more often than chance allows. */
+function intermittentIn({ a, b }: Samples, keys: readonly string[]): Omit<Finding, "noise"> | undefined {
+  const usual = new Map(keys.map((key) => [key, commonest(seenIn(b).map((seen) => seen.get(key)))]));
+  const strays = (seen: Observation): boolean => keys.some((key) => seen.get(key) !== usual.get(key));
+  const [strayA, strayB] = [seenIn(a).filter(strays), seenIn(b).filter(strays)];
+  const p = fisherGreater(strayA.length, a.length, strayB.length, b.length);
+  const typical = seenIn(b).find((seen) => !strays(seen));
+  if (p >= SIGNIFICANCE || !typical) return undefined;
+  return {
+    differences: differencesOf(strayA[0] as Observation, typical, keys),
+    intermittent: { runs: strayA.length, p },
+  };
+}
+
+/**
+ * Tells a difference between the builds from chance. `runUpTo` adds runs until each side has that many, and is false
+ * if it could not.
+ */
+export function passGate(samples: Samples, runUpTo: (runs: number) => boolean, withCost: boolean): Finding | undefined {
+  const isSuspect =
+    disputedKeys(seenIn([...samples.a, ...samples.b])).length > 0 || costsOf(samples, withCost).length > 0;
+  if (!isSuspect) return { differences: [], noise: [] };
+  if (!runUpTo(CONFIRMING_RUNS)) return undefined;
+
+  const { onlyA } = sortOut(samples);
+  if (onlyA.length > 0 && !runUpTo(INTERMITTENT_RUNS)) return undefined;
+  const sometimes = onlyA.length > 0 ? intermittentIn(samples, onlyA) : undefined;
+
+  const sorted = sortOut(samples);
+  const [a, b] = seenIn([samples.a[0], samples.b[0]] as Sample[]) as [Observation, Observation];
+  const steady = differencesOf(a, b, sorted.steady);
+  return {
+    differences: [...steady, ...(sometimes?.differences ?? []), ...costsOf(samples, withCost)],
+    intermittent: steady.length === 0 ? sometimes?.intermittent : undefined,
+    noise: exampleOf(samples, [...sorted.noisy, ...(sometimes ? [] : sorted.onlyA)]),
+  };
+}

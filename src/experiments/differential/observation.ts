@@ -1,0 +1,52 @@
+export type Value = string | number;
+
+/** All that one run showed. A key is an observable and a path, or for a step's own observables the step. */
+export type Observation = Map<string, Value>;
+
+/** From the most telling to the least. The first that differs is a scenario's symptom. */
+// biome-ignore format: a table
+export const OBSERVABLES: readonly string[] = [
+  "exit", "type", "content", "symlink", "device", "hardlinks", "mode", "owner", "group", "acl", "xattrs", "mtime",
+  "atime", "blocks", "size", "stderr", "stdout", "memory", "cpu", "wall",
+];
+export const TREE_OBSERVABLES: ReadonlySet<string> = new Set(OBSERVABLES.slice(1, OBSERVABLES.indexOf("stderr")));
+
+/** What a time is shown as if it only says that something happened during the run. */
+export const NOW = "now";
+
+export function keyOf(observable: string, path: string): string {
+  return `${observable} ${path}`;
+}
+
+export function partsOf(key: string): { observable: string; path: string } {
+  const space = key.indexOf(" ");
+  return { observable: key.slice(0, space), path: key.slice(space + 1) };
+}
+
+export interface Difference {
+  observable: string;
+  /** Of a file; `step 2` among several steps; null for the run as a whole. */
+  path: string | null;
+  /** Null where that side has no such thing. Of a text, only the lines that the other side lacks. */
+  a: Value | null;
+  b: Value | null;
+}
+
+export interface Cost {
+  /** MiB. */
+  memory: number;
+  /** Milliseconds. */
+  cpu: number;
+  wall: number;
+}
+
+/** One side's one go at a scenario. */
+export interface Sample {
+  seen: Observation;
+  cost: Cost;
+  timedOut: boolean;
+  /** Whether every step ended as the scenario expects. */
+  succeeded: boolean;
+  /** What it said of a feature that it lacks. */
+  lacks?: string;
+}

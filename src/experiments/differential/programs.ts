@@ -1,0 +1,32 @@
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { isScript } from "../../host/program-path.js";
+import type { Build, Suite } from "./scenario.js";
+import { quote } from "./shell.js";
+
+/** What a name on a run's PATH stands for. */
+export type Program = { link: string } | { script: string };
+
+/** A script may find its own files by the path that it was started with, which a link would hide. */
+function programFor(path: string): Program {
+  return isScript(path) ? { script: `#!/bin/sh\nexec ${quote(path)} "$@"\n` } : { link: path };
+}
+
+export type Toolset = Pick<Suite, "programs" | "scripts">;
+
+export function scriptsOf(toolset: Toolset, build: Build): [string, string][] {
+  return Object.entries({ ...toolset.scripts, ...build.scripts });
+}
+
+/** Makes a folder in which a build goes by the suite's names, so that both sides are started alike. */
+export function install(folder: string, toolset: Toolset, buildOf: (name: string) => Build, own: Build): void {
+  mkdirSync(folder);
+  const programs: [string, Program][] = [
+    ...toolset.programs.map((name): [string, Program] => [name, programFor(buildOf(name).path)]),
+    ...scriptsOf(toolset, own).map(([name, script]): [string, Program] => [name, { script }]),
+  ];
+  for (const [name, program] of programs) {
+    if ("link" in program) symlinkSync(program.link, join(folder, name));
+    else writeFileSync(join(folder, name), program.script, { mode: 0o755 });
+  }
+}

@@ -1,0 +1,223 @@
+import { readFileSync, statSync } from "node:fs";
+import { toBytes } from "../../host/names.js";
+import { type Difference, TREE_OBSERVABLES } from "./observation.js";
+import { scriptsOf } from "./programs.js";
+import { argvOf, DEFAULT_TIMES, type Entry, modeOf, type Reading, type Scenario, withFolders } from "./scenario.js";
+import { quote, quoteExpanding } from "./shell.js";
+import type { DiffBaseline, DiffVerdict } from "./spec.js";
+
+/** A larger input is copied from where it was. */
+const EMBEDDED_BYTES = 1024 ** 2;
+const SHOWN_DIFFERENCES = 20;
+const INTERMITTENT_TRIES = 30;
+
+/** For each observable of a file, the command that prints it. */
+const PROBES: Record<string, string> = {
+  ...{ type: "stat -c %F", mode: "stat -c %a", owner: "stat -c %u", group: "stat -c %g", size: "stat -c %s" },
+  ...{ blocks: "stat -c %b", device: "stat -c %t:%T", hardlinks: "names_of", symlink: "readlink", content: "sha1sum" },
+  ...{ mtime: "time_of Y", atime: "time_of X", xattrs: "getfattr -hd -m -", acl: "getfacl -cn" },
+};
+
+const HELPERS = `# A time during the run only says "now".
+time_of() { if [ "$(stat -c "%$1" "$2")" -ge "$since" ] && [ "$(stat -c "%$1" "$2")" -le "$(date +%s)" ]; then echo now; else stat -c "%.9$1" "$2"; fi; }
+names_of() { find . -samefile "$1" | sort; }
+replace() { P=$1 R=$2 perl -0777 -pe 's/$ENV{P}/$ENV{R}/gm'; }
+lines() { P=$2 perl -ne "print $1 /\\$ENV{P}/"; }
+await_port() { n=0; until grep -q ":$(printf %04X "$port") 0*:0000 0A" /proc/net/tcp || [ $((n += 1)) -gt 100 ]; do sleep 0.1; done; }
+remove() { [ ! -e "$1" ] || { chmod -R u+rwx "$1"; rm -rf "$1"; }; }`;
+
+function comment(text: string): string {
+  return `# ${text.replaceAll(/\p{Cc}/gu, " ")}`;
+}
+
+function contentLines(path: string, { hole = 0, size = 0, seed = 1, text = "", from }: Entry): string[] {
+  if (from !== undefined) {
+    if (statSync(toBytes(from)).size > EMBEDDED_BYTES) return [`cp ${quote(from)} ${path}`];
+    const encoded = readFileSync(toBytes(from), "base64").replaceAll(/.{1,100}/g, "$&\n");
+    return [`base64 -d > ${path} << '.'\n${encoded}.`];
+  }
+  return [
+    hole > 0 ? `truncate -s ${hole} ${path}` : `: > ${path}`,
+    ...(size > 0 ? [`seq ${seed} 9999999999 | head -c ${size} >> ${path}`] : []),
+    ...(text === "" ? [] : [`${printed(text)} >> ${path}`]),
+  ];
+}
+
+/** A shell's word cannot hold a NUL. */
+function printed(text: string): string {
+  const parts = text.split("\0");
+  return `printf '${parts.map(() => "%s").join("\\000")}' ${parts.map(quoteExpanding).join(" ")}`;
+}
+
+function creationLines(entry: Entry): string[] {
+  const { type = "file", target = "", device = [0, 0] } = entry;
+  const path = quote(`./${entry.path}`);
+  const lines = {
+    file: () => contentLines(path, entry),
+    dir: () => (entry.path === "." ? [] : [`mkdir ${path}`]),
+    symlink: () => [`ln -s -- ${quoteExpanding(target)} ${path}`],
+    hardlink: () => [`ln -P ${quote(`./${target}`)} ${path}`],
+    fifo: () => [`mkfifo ${path}`],
+    socket: () => [`perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => shift)' ${path}`, `chmod 644 ${path}`],
+    char: () => [`mknod ${path} c ${device.join(" ")}`],
+    block: () => [`mknod ${path} b ${device.join(" ")}`],
+  };
+  return lines[type]();
+}
+
+function metadataLines(entry: Entry): string[] {
+  const { owner, group, xattrs = {}, acl, defaultAcl, mtime, atime } = entry;
+  const path = quote(`./${entry.path}`);
+  const attribute = ([name, value]: [string, string]): string =>
+    `setfattr -h -n ${quote(name)} -v ${value ? `0x${toBytes(value).toString("hex")}` : "''"} ${path}`;
+  return [
+    ...((owner ?? group) === undefined
+      ? []
+      : [`chown -h ${owner ?? ""}${group === undefined ? "" : `:${group}`} ${path}`]),
+    ...Object.entries(xattrs).map(attribute),
+    ...(entry.mode === undefined || entry.type === "symlink"
+      ? []
+      : [`chmod 0${modeOf(entry).toString(8).padStart(4, "0")} ${path}`]),
+    ...(acl === undefined ? [] : [`setfacl --set ${acl} ${path}`]),
+    ...(defaultAcl === undefined ? [] : [`setfacl -d --set ${defaultAcl} ${path}`]),
+    ...(mtime === undefined ? [] : [`touch -hm -d @${mtime} ${path}`]),
+    ...(atime === undefined ? [] : [`touch -ha -d @${atime} ${path}`]),
+  ];
+}
+
+function treeLines({ tree }: Scenario): string[] {
+  const entries = withFolders(tree);
+  const named = entries.filter(({ type }) => type !== "hardlink");
+  const stamp = (flag: string, time: number): string => `find . -depth -exec touch -h${flag} -d @${time} {} +`;
+  return [
+    ...[...named, ...entries.filter(({ type }) => type === "hardlink")].flatMap(creationLines),
+    ...[stamp("m", DEFAULT_TIMES.mtime), stamp("a", DEFAULT_TIMES.atime)],
+    ...named.reverse().flatMap(metadataLines),
+  ];
+}
+
+function stepLines(scenario: Scenario, isMeasured: boolean): string[] {
+  const env = Object.entries(scenario.env ?? {}).map(([name, value]) => quoteExpanding(`${name}=${value}`));
+  let number = 0;
+  return scenario.steps.flatMap((step) => {
+    const meter = isMeasured && !step.background ? ['/usr/bin/time -a -o "$work/cost" -f "cost %M %U %S %e"'] : [];
+    const limit = step.background ? [] : ['timeout "$LIMIT"'];
+    const words = [
+      ...meter,
+      ...limit,
+      ...(env.length > 0 ? ["env", ...env] : []),
+      ...argvOf(step, scenario).map(quoteExpanding),
+    ];
+    const command = `(cd ${quote(`./${step.cwd ?? ""}`)} && exec ${words.join(" ")})`;
+    if (step.background) return [`${command} < /dev/null > /dev/null 2>&1 &`, 'daemons="$daemons $!"', "await_port"];
+    const fed = step.stdin === undefined ? `${command} < /dev/null` : `${printed(step.stdin)} | ${command}`;
+    number++;
+    return [`${fed} > "$work/stdout${number}" 2> "$work/stderr${number}"`, `echo $? > "$work/exit${number}"`];
+  });
+}
+
+function probeLine({ observable, path, a, b }: Difference, { observables, sortsLines }: Reading): string {
+  const label = `echo ${quote(`== ${observable} ${path ?? ""}`.replaceAll("\\", "/"))}`;
+  if (TREE_OBSERVABLES.has(observable)) return `${label}; ${PROBES[observable]} ${quote(`./${path}`)} 2>&1`;
+  const figure = { memory: "$2 / 1024", cpu: "($3 + $4) * 1000", wall: "$5 * 1000" }[observable];
+  if (figure) {
+    const limit = (Number(a) + Number(b)) / 2;
+    return `${label}; awk '/^cost/ { n += ${figure} } END { print (n > ${limit} ? "above" : "below"), ${limit} }' "$work/cost"`;
+  }
+
+  const step = path?.replace("step ", "") ?? 1;
+  if (observable === "exit") return `${label}; cat "$work/exit${step}"`;
+  const own = observables[observable];
+  const others = observable === "stdout" ? Object.values(observables) : [];
+  const filters =
+    own === undefined ? others.map((pattern) => `lines unless ${quote(pattern)}`) : [`lines if ${quote(own)}`];
+  const source = `normalised < "$work/${observable === "stderr" ? "stderr" : "stdout"}${step}"`;
+  return `${label}; ${[source, ...filters, ...(sortsLines ? ["sort"] : [])].join(" | ")}`;
+}
+
+function installLines(baseline: DiffBaseline, { fromB = [], steps, env = {} }: Scenario): string[] {
+  const scriptLines = (side: "a" | "b"): string[] => {
+    const scripts = scriptsOf(baseline, baseline[side]);
+    const words = [...steps.flatMap(({ argv }) => argv), ...Object.values(env)].join(" ");
+    // One script may start another.
+    const direct = scripts.filter(([name]) => words.includes(name));
+    const wanted = scripts.filter(([name]) => words.includes(name) || direct.some(([, text]) => text.includes(name)));
+    return wanted.map(
+      ([name, text]) =>
+        `printf %s ${quote(text)} > "$work/${side}"/${quote(name)}; chmod +x "$work/${side}"/${quote(name)}`,
+    );
+  };
+  return (["a", "b"] as const).flatMap((side) => [
+    ...baseline.programs.map(
+      (name) => `offer "$${fromB.includes(name) ? "B" : side.toUpperCase()}" "$work/${side}"/${quote(name)}`,
+    ),
+    ...scriptLines(side),
+  ]);
+}
+
+/** A shell script that needs nothing of upset's. It runs both builds, prints what differs, and exits with 1 if any does. */
+export function reproducer(baseline: DiffBaseline, scenario: Scenario, verdict: DiffVerdict): Buffer {
+  const differences = verdict.differences.slice(0, SHOWN_DIFFERENCES);
+  const isMeasured = differences.some(({ observable }) => ["memory", "cpu", "wall"].includes(observable));
+  // Reading a file changes its atime, so the times are printed first.
+  const probes = differences.toSorted((x, y) => Number(y.observable === "atime") - Number(x.observable === "atime"));
+  const rules = baseline.reading.replace.map(([pattern, text]) => ` |\n    replace ${quote(pattern)} ${quote(text)}`);
+  const indented = (lines: string[]): string => lines.map((line) => `  ${line}`).join("\n");
+
+  return toBytes(`#!/bin/sh
+${comment(`${scenario.name}, lane ${scenario.lane}: ${verdict.detail}`)}
+# Usage: sh THIS [A [B]]. It prints what differs, B first, and then exits with 1. It runs outside any sandbox.
+A=${quote(baseline.a.path)} B=${quote(baseline.b.path)} LIMIT=${verdict.outcome === "TIMEOUT" ? 10 : 120}
+[ $# -lt 1 ] || A=$(realpath -s "$1")
+[ $# -lt 2 ] || B=$(realpath -s "$2")
+
+make_tree() {
+${indented(treeLines(scenario))}
+}
+
+run_steps() {
+${indented(stepLines(scenario, isMeasured))}
+}
+
+show() {
+${indented([...probes.map((difference) => probeLine(difference, baseline.reading)), ":"])}
+}
+
+normalised() {
+  cat${rules.join("")}
+}
+
+${HELPERS}
+offer() {
+  if [ "$(head -c 2 "$1")" != '#!' ]; then ln -s "$1" "$2"; return; fi
+  ln -s "$1" "$2.real"
+  printf '#!/bin/sh\\nexec "$(readlink "$0.real")" "$@"\\n' > "$2"
+  chmod +x "$2"
+}
+
+perform() (
+  remove "$root"; rm -f "$work/cost"; mkdir "$root"; cd "$root" || exit
+  ln -sfn "$work/$1" "$work/bin"
+  daemons='' since=$(($(date +%s) - 1))
+  make_tree
+  PATH=$work/bin:$PATH run_steps
+  [ -z "$daemons" ] || { kill $daemons; wait; }
+  show
+)
+
+umask 022
+work=$(mktemp -d) || exit 2
+trap 'remove "$work"' EXIT
+root=$work/tree port=$((20000 + $$ % 10000))
+export LC_ALL=${baseline.env.LC_ALL} TZ=UTC HOME="$work" UPSET_ROOT="$root" UPSET_PORT=$port
+mkdir "$work/a" "$work/b"
+${installLines(baseline, scenario).join("\n")}
+
+for try in $(seq ${verdict.intermittent ? INTERMITTENT_TRIES : 1}); do
+  perform b > "$work/B"
+  perform a > "$work/A"
+  (cd "$work" && diff -a -u B A) || exit 1
+done
+echo "no difference after $try run(s) of each"
+`);
+}

@@ -1,0 +1,81 @@
+import type { Job, Runner, RunnerContext } from "../../campaign/experiment.js";
+import { UsageError } from "../../host/errors.js";
+import { lastAtMost } from "../../host/sorted.js";
+import { symptomOf } from "./compare.js";
+import type { Sample } from "./observation.js";
+import type { Build, Scenario } from "./scenario.js";
+import { shrink } from "./shrink.js";
+import type { DiffBaseline, DiffPlan, DiffResult, DiffShapes } from "./spec.js";
+import { Stage } from "./stage.js";
+import { Trial } from "./trial.js";
+
+/** After this, a finding stays as small as it has got. */
+const SHRINK_MS = 30_000;
+/** A difference that shows in a third of the runs is missed by this many once in 130 times. */
+const INTERMITTENT_GLANCES = 12;
+
+function listing(sample: Sample | undefined): string {
+  return [...(sample?.seen ?? [])].map(([key, value]) => `${key}: ${value}\n`).join("");
+}
+
+/** Performs the scenarios of one worker. */
+export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
+  readonly #context: RunnerContext;
+  #stage: Stage | undefined;
+
+  constructor(context: RunnerContext) {
+    this.#context = context;
+  }
+
+  profile(): never {
+    throw new TypeError("an A/B campaign has no variants");
+  }
+
+  *run(baseline: DiffBaseline, jobs: readonly Job<DiffShapes<Spec>>[]): Generator<DiffResult> {
+    for (const { plan } of jobs) {
+      yield plan.shrink ? this.#shrink(baseline, plan.scenario, plan.shrink) : this.#compare(baseline, plan.scenario);
+    }
+  }
+
+  debug(): never {
+    throw new UsageError("--gdb is for campaigns that inject. The run's folder has a script that repeats it.");
+  }
+
+  #trial(baseline: DiffBaseline, scenario: Scenario, a?: Build): Trial {
+    this.#stage ??= new Stage(baseline, this.#context);
+    return new Trial(this.#stage, baseline, scenario, this.#context.timeoutMs, a);
+  }
+
+  #compare(baseline: DiffBaseline, scenario: Scenario): DiffResult {
+    const trial = this.#trial(baseline, scenario);
+    const verdict = trial.verdict();
+    const { a, b } = trial.samples;
+    const isKept = a.length > 0 && (baseline.keep || !["OK", "SKIP"].includes(verdict.outcome));
+    return isKept ? { ...verdict, observations: { a: listing(a[0]), b: listing(b[0]) } } : verdict;
+  }
+
+  #shrink(
+    baseline: DiffBaseline,
+    scenario: Scenario,
+    { symptom, isIntermittent }: NonNullable<DiffPlan["shrink"]>,
+  ): DiffResult {
+    const shows = (candidate: Scenario, a?: Build): boolean => {
+      const trial = this.#trial(baseline, candidate, a);
+      for (let glances = isIntermittent ? INTERMITTENT_GLANCES : 1; glances > 0; glances--) {
+        const differences = trial.glance();
+        if (differences.length > 0 && symptomOf(differences) === symptom) return true;
+      }
+      return false;
+    };
+    const until = performance.now() + SHRINK_MS;
+    let least = shrink(scenario, (candidate) => performance.now() < until && shows(candidate));
+
+    // Shrinking looks once at each candidate, and what it ends with has to pass the gate.
+    let verdict = this.#trial(baseline, least).verdict();
+    if (!verdict.isRegression) [least, verdict] = [scenario, this.#trial(baseline, scenario).verdict()];
+
+    const { builds } = baseline;
+    const lastGood = lastAtMost(builds.length, (index) => Number(shows(least, builds[index])), 0);
+    return { ...verdict, shrunk: { scenario: least, firstBad: builds[lastGood + 1]?.path } };
+  }
+}

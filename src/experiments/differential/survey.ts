@@ -1,0 +1,169 @@
+import { createHash } from "node:crypto";
+import {
+  type BigIntStats,
+  chmodSync,
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  rmdirSync,
+  unlinkSync,
+} from "node:fs";
+import { NS_PER_SECOND, readAttributes } from "../../host/file-calls.js";
+import { fromBytes } from "../../host/names.js";
+import { ACL_ATTRIBUTES, decodeAcl } from "./acl.js";
+import { keyOf, NOW, type Observation, type Value } from "./observation.js";
+import type { Entry } from "./scenario.js";
+
+const { S_IFMT, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK } = constants;
+const TYPES: Record<number, Entry["type"]> = {
+  [S_IFREG]: "file",
+  [S_IFDIR]: "dir",
+  [S_IFLNK]: "symlink",
+  [S_IFIFO]: "fifo",
+  [S_IFSOCK]: "socket",
+  [S_IFCHR]: "char",
+  [S_IFBLK]: "block",
+};
+/** Content up to this long is shown, not hashed. */
+const SHOWN_BYTES = 60;
+const SLASH = Buffer.from("/");
+const NUL = Buffer.of(0);
+const chunk = Buffer.allocUnsafeSlow(256 * 1024);
+
+export interface SurveyOptions {
+  /** A time from here until the survey, in seconds, only says "now". */
+  since: number;
+  comparesAtime: boolean;
+  isOpaque(path: string): boolean;
+}
+
+type Facts = [observable: string, value: Value][];
+
+export function typeOf(mode: number): NonNullable<Entry["type"]> {
+  return TYPES[mode & S_IFMT] ?? "file";
+}
+
+export function secondsText(ns: bigint): string {
+  const size = ns < 0n ? -ns : ns;
+  return `${ns < 0n ? "-" : ""}${size / NS_PER_SECOND}.${String(size % NS_PER_SECOND).padStart(9, "0")}`;
+}
+
+function contentOf(path: Buffer, size: bigint): string {
+  if (size === 0n) return '""';
+  const fd = openSync(path, "r");
+  try {
+    let length = readSync(fd, chunk);
+    if (size <= SHOWN_BYTES) return JSON.stringify(fromBytes(chunk.subarray(0, length)));
+    const digest = createHash("sha1");
+    for (let left = Number(size); length > 0; length = left > 0 ? readSync(fd, chunk) : 0) {
+      digest.update(chunk.subarray(0, length));
+      left -= length;
+    }
+    return `sha1:${digest.digest("hex")}`;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function attributeFacts(path: Buffer): Facts {
+  const acls: string[] = [];
+  const others: string[] = [];
+  for (const [key, value] of readAttributes(Buffer.concat([path, NUL]))) {
+    const name = fromBytes(key);
+    if (name === ACL_ATTRIBUTES.acl) acls.push(decodeAcl(value));
+    else if (name === ACL_ATTRIBUTES.defaultAcl) acls.push(`default ${decodeAcl(value)}`);
+    else others.push(`${name}=${JSON.stringify(fromBytes(value))}`);
+  }
+  const facts: Facts = [
+    ["acl", acls.join("; ")],
+    ["xattrs", others.join(" ")],
+  ];
+  return facts.filter(([, value]) => value !== "");
+}
+
+/** Reads a tree, with no process started, and removes it on the way. */
+export class Survey {
+  readonly #seen: Observation;
+  readonly #root: string;
+  readonly #options: SurveyOptions;
+  readonly #now: [bigint, bigint];
+  /** A file's later names are not read again: the first reading has changed its atime. */
+  readonly #linked = new Map<bigint, { facts: Facts; names: string[] }>();
+
+  constructor(seen: Observation, root: string, options: SurveyOptions) {
+    this.#seen = seen;
+    this.#root = root;
+    this.#options = options;
+    const seconds = [options.since, Math.ceil(Date.now() / 1000) + 1];
+    this.#now = seconds.map((each) => BigInt(each) * NS_PER_SECOND) as [bigint, bigint];
+  }
+
+  harvest(): void {
+    this.#visit(".", Buffer.from(this.#root));
+    for (const { names } of this.#linked.values()) {
+      const group = names.length > 1 ? names.sort().join(" = ") : undefined;
+      if (group) for (const name of names) this.#seen.set(keyOf("hardlinks", name), group);
+    }
+  }
+
+  #visit(name: string, path: Buffer): void {
+    const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+    if (!stats) return;
+    const known = this.#linked.get(stats.ino);
+    const facts = known?.facts ?? this.#factsOf(name, path, stats);
+    for (const [observable, value] of facts) this.#seen.set(keyOf(observable, name), value);
+
+    if (!stats.isDirectory()) {
+      if (known) known.names.push(name);
+      else if (stats.nlink > 1n) this.#linked.set(stats.ino, { facts, names: [name] });
+      unlinkSync(path);
+      return;
+    }
+    for (const child of readdirSync(path, "buffer")) {
+      this.#visit(name === "." ? fromBytes(child) : `${name}/${fromBytes(child)}`, Buffer.concat([path, SLASH, child]));
+    }
+    rmdirSync(path);
+  }
+
+  #factsOf(name: string, path: Buffer, stats: BigIntStats): Facts {
+    const mode = Number(stats.mode);
+    const type = typeOf(mode);
+    const facts: Facts = [
+      ["type", type],
+      ["mode", (mode & 0o7777).toString(8).padStart(4, "0")],
+      ["owner", Number(stats.uid)],
+      ["group", Number(stats.gid)],
+      ["mtime", this.#timeOf(stats.mtimeNs)],
+    ];
+    if (this.#options.comparesAtime) facts.push(["atime", this.#timeOf(stats.atimeNs)]);
+
+    // An ordinary user has to grant themselves what the run has taken away. That shows in the owner's entry of an ACL.
+    const needed = type === "dir" ? 0o700 : 0o400;
+    if (type !== "symlink" && (mode & needed) !== needed) chmodSync(path, (mode & 0o7777) | needed);
+    if (type === "file" && !this.#options.isOpaque(name)) {
+      facts.push(
+        ["content", contentOf(path, stats.size)],
+        ["size", Number(stats.size)],
+        ["blocks", Number(stats.blocks)],
+      );
+    } else if (type === "symlink") {
+      facts.push(["symlink", fromBytes(readlinkSync(path, "buffer")).replaceAll(this.#root, "{{root}}")]);
+    } else if (type === "char" || type === "block") {
+      facts.push(["device", deviceOf(stats.rdev).join(":")]);
+    }
+    return [...facts, ...attributeFacts(path)];
+  }
+
+  #timeOf(ns: bigint): string {
+    return ns >= this.#now[0] && ns <= this.#now[1] ? NOW : secondsText(ns);
+  }
+}
+
+/** Major and minor. */
+export function deviceOf(rdev: bigint): [number, number] {
+  return [Number((rdev >> 8n) & 0xfffn), Number((rdev & 0xffn) | ((rdev >> 12n) & 0xfff00n))];
+}

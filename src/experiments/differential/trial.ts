@@ -1,0 +1,102 @@
+import { codeOf } from "../../host/errors.js";
+import { costDifferences, differencesOf, disputedKeys } from "./compare.js";
+import { passGate, type Samples } from "./gate.js";
+import { judge, unexcused } from "./judge.js";
+import type { Difference, Observation, Sample } from "./observation.js";
+import type { Build, Scenario } from "./scenario.js";
+import type { DiffBaseline, DiffVerdict, Outcome } from "./spec.js";
+import type { Stage } from "./stage.js";
+
+/** On each step of B. A may take this many times as long as B has, and this much more. */
+const LIMITS = { ms: 120_000, factor: 20, spareMs: 10_000 };
+
+/** One scenario, on B and on a build that is compared with it. */
+export class Trial {
+  readonly samples: Samples = { a: [], b: [] };
+  readonly #stage: Stage;
+  readonly #baseline: DiffBaseline;
+  readonly #scenario: Scenario;
+  readonly #a: Build;
+  readonly #timeoutMs: number | undefined;
+  #start: Observation | undefined;
+
+  constructor(stage: Stage, baseline: DiffBaseline, scenario: Scenario, timeoutMs: number | undefined, a = baseline.a) {
+    this.#stage = stage;
+    this.#baseline = baseline;
+    this.#scenario = scenario;
+    this.#timeoutMs = timeoutMs;
+    this.#a = a;
+  }
+
+  verdict(): DiffVerdict {
+    const { samples } = this;
+    const { allow, repeat, cost } = this.#baseline;
+    if (this.#scenario.skip !== undefined) return this.#plain("SKIP", this.#scenario.skip);
+    try {
+      if (!this.#runUpTo(1)) return this.#timeout();
+    } catch (error) {
+      if (codeOf(error) !== "ENOTSUP" && codeOf(error) !== "EOPNOTSUPP") throw error;
+      return this.#plain(
+        "SKIP",
+        "the file system cannot hold its attributes or ACLs; --workdir can name one that does",
+      );
+    }
+    const lacking = (["a", "b"] as const).find((side) => samples[side][0]?.lacks !== undefined);
+    if (lacking) return this.#plain("SKIP", `${lacking.toUpperCase()} lacks a feature: ${samples[lacking][0]?.lacks}`);
+
+    const finding = this.#runUpTo(repeat) ? passGate(samples, (runs) => this.#runUpTo(runs), cost) : undefined;
+    if (!finding) return this.#timeout();
+    const start = (): Observation => {
+      this.#start ??= this.#stage.start(this.#scenario);
+      return this.#start;
+    };
+    return judge({ scenario: this.#scenario, samples, finding, allow, start });
+  }
+
+  /** What one more run of each side shows, with no gate. */
+  glance(): Difference[] {
+    if (!this.#runUpTo(this.samples.a.length + 1)) return [];
+    const [a, b] = [this.samples.a.at(-1), this.samples.b.at(-1)] as [Sample, Sample];
+    const costs = this.#baseline.cost ? costDifferences([a.cost], [b.cost]) : [];
+    const differences = [...differencesOf(a.seen, b.seen, disputedKeys([a.seen, b.seen])), ...costs];
+    return unexcused(differences, this.#scenario, this.#baseline.allow);
+  }
+
+  /** The sides take turns, so that a passing state of the machine falls on both. False if one timed out. */
+  #runUpTo(runs: number): boolean {
+    while (this.samples.a.length < runs) {
+      const b = this.#stage.perform(this.#scenario, this.#baseline.b, this.#timeoutMs ?? LIMITS.ms);
+      const limitMs = this.#timeoutMs ?? (b.timedOut ? LIMITS.ms : LIMITS.factor * b.cost.wall + LIMITS.spareMs);
+      const a = this.#stage.perform(this.#scenario, this.#a, limitMs);
+      this.samples.a.push(a);
+      this.samples.b.push(b);
+      if (a.timedOut || b.timedOut) return false;
+    }
+    return true;
+  }
+
+  /** A hang of A alone is a regression, once it has happened again. */
+  #timeout(): DiffVerdict {
+    const { a, b } = this.samples;
+    if (b.at(-1)?.timedOut) return this.#plain("TIMEOUT", a.at(-1)?.timedOut ? "both sides timed out" : "B timed out");
+    this.#runUpTo(a.length + 1);
+    const [lastA, lastB] = [a.at(-1), b.at(-1)] as [Sample, Sample];
+    if (!lastA.timedOut || lastB.timedOut) return this.#plain("TIMEOUT", "A timed out, but not every time");
+
+    const exits = differencesOf(
+      lastA.seen,
+      lastB.seen,
+      [...lastB.seen.keys()].filter((key) => key.startsWith("exit ")),
+    );
+    const differences = unexcused(exits, this.#scenario, this.#baseline.allow);
+    return {
+      ...this.#plain("TIMEOUT", "A timed out, and B did not"),
+      differences,
+      isRegression: differences.length > 0,
+    };
+  }
+
+  #plain(outcome: Outcome, detail: string): DiffVerdict {
+    return { outcome, detail, differences: [], runs: this.samples.a.length, isRegression: false };
+  }
+}

@@ -1,0 +1,48 @@
+// What Node's fs cannot do. None of these follows a symbolic link, and each takes a path that ends in NUL.
+
+import { constants } from "node:os";
+import koffi from "koffi";
+import { checked, libc } from "./libc.js";
+
+const utimensat = libc.func("int utimensat(int folder, const void *path, void *times, int flags)");
+const mknod = libc.func("int mknod(const void *path, unsigned int mode, uint64_t device)");
+const lsetxattr = libc.func("int lsetxattr(const void *path, const void *name, void *value, size_t size, int flags)");
+const llistxattr = libc.func("long llistxattr(const void *path, void *names, size_t size)");
+const lgetxattr = libc.func("long lgetxattr(const void *path, const void *name, void *value, size_t size)");
+
+const AT_FDCWD = -100;
+const AT_SYMLINK_NOFOLLOW = 0x100;
+const UTIME_OMIT = [0n, 2n ** 30n - 2n];
+export const NS_PER_SECOND = 1_000_000_000n;
+/** The kernel's limit on a value, and on a list of names. */
+const scratch = Buffer.allocUnsafeSlow(65536);
+
+function timespec(ns: bigint | undefined): bigint[] {
+  if (ns === undefined) return UTIME_OMIT;
+  const fraction = ((ns % NS_PER_SECOND) + NS_PER_SECOND) % NS_PER_SECOND;
+  return [(ns - fraction) / NS_PER_SECOND, fraction];
+}
+
+export function setTimes(path: Buffer, mtimeNs: bigint, atimeNs?: bigint): void {
+  const times = BigInt64Array.of(...timespec(atimeNs), ...timespec(mtimeNs));
+  checked("utimensat", utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW));
+}
+
+export function makeNode(path: Buffer, mode: number, device: number): void {
+  checked("mknod", mknod(path, mode, device));
+}
+
+export function setAttribute(path: Buffer, name: Buffer, value: Buffer): void {
+  checked("setxattr", lsetxattr(path, name, value, value.length, 0));
+}
+
+/** Extended attributes, ACLs among them, each as its name and its value. */
+export function readAttributes(path: Buffer): [Buffer, Buffer][] {
+  const length = llistxattr(path, scratch, scratch.length);
+  if (length === 0 || (length === -1 && koffi.errno() === constants.errno.ENOTSUP)) return [];
+  const names = scratch.toString("latin1", 0, checked("listxattr", length)).split("\0").slice(0, -1);
+  return names.sort().map((name) => {
+    const size = checked("getxattr", lgetxattr(path, Buffer.from(`${name}\0`, "latin1"), scratch, scratch.length));
+    return [Buffer.from(name, "latin1"), Buffer.from(scratch.subarray(0, size))];
+  });
+}

@@ -1,0 +1,5 @@
+/** `*` and `?` are wild. Everything else stands for itself, as C++ names and file names are full of brackets. */
+export function globOf(pattern: string): RegExp {
+  const escaped = pattern.replaceAll(/[^\w*?]/g, (character) => `\\${character}`);
+  return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`, "s");
+}

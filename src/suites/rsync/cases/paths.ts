@@ -1,0 +1,203 @@
+// The same places, named in every way that users name them.
+import type { Entry } from "../../../experiments/differential/scenario.js";
+import { RECEIVER_ROOT, SENDER_ROOT, type Transfer, transfer as t } from "../transfer.js";
+import { basisAt, dir, file, moved, OLDER, SOURCE, STALE, symlink } from "../trees.js";
+
+/** The transfer with both of its operands in each other form. Those that name their own are left alone. */
+export function inOtherForms(each: Transfer): Transfer[] {
+  if (each.sources || each.dest !== undefined) return [];
+  const form = (name: string, source: string, dest: string, more: Entry[] = []): Transfer => ({
+    ...{ ...each, name: `${each.name}, ${name}`, sources: [source], dest },
+    tree: [...each.tree, ...more],
+  });
+  return [
+    form("absolute", `${SENDER_ROOT}/src/`, `${RECEIVER_ROOT}/dest/`),
+    form("by ..", "side/../src/", "side/../dest/", [dir("side")]),
+    form("through a link", "here/src/", "here/dest/", [symlink("here", ".")]),
+  ];
+}
+
+/** A folder at the receiver: how an option names it, where it really is, and what else that takes. */
+const FOLDER_FORMS: [name: string, argument: string, path: string, more: Entry[]][] = [
+  ["inside", "aux", "dest/aux", []],
+  ["beside", "../aux", "aux", []],
+  ["absolute", `${RECEIVER_ROOT}/aux`, "aux", []],
+  ["through a link", "via/aux", "dest/real/aux", [symlink("dest/via", "real")]],
+];
+
+/** The options that name a folder at the receiver, and the state in which each uses it. */
+const FOLDER_OPTIONS: [args: string, tree: (path: string) => Entry[]][] = [
+  ["-b --backup-dir=", (path) => [...STALE, dir(path)]],
+  ["-b --inplace --no-whole-file --backup-dir=", (path) => [...STALE, file(`${path}/changed`)]],
+  ["--temp-dir=", (path) => [...STALE, dir(path)]],
+  [
+    "--no-whole-file --partial-dir=",
+    (path) => [...moved(STALE, "src/sub", "elsewhere"), file(`${path}/changed`, { size: 4000 })],
+  ],
+  ["--link-dest=", (path) => [...SOURCE, dir("dest"), ...basisAt(path)]],
+  ["--copy-dest=", (path) => [...SOURCE, dir("dest"), ...basisAt(path)]],
+  ["--no-whole-file --compare-dest=", (path) => [...SOURCE, dir("dest"), ...basisAt(path)]],
+];
+
+export const PLACEMENT: Transfer[] = [
+  ...FOLDER_OPTIONS.flatMap(([args, tree]) =>
+    FOLDER_FORMS.map(([name, argument, path, more]) =>
+      t(`-a ${args}${argument}`, [...tree(path), ...more], { name: `${args} ${name}` }),
+    ),
+  ),
+  t("-a --link-dest=../first --link-dest=../second", [
+    ...SOURCE,
+    file("first/same", { mode: 0o600 }),
+    ...basisAt("second"),
+  ]),
+  t("-a -y -y --no-whole-file --compare-dest=../aux", [
+    file("src/v2.bin", { size: 9000, text: "!" }),
+    file("aux/v1.bin", { size: 9000, mtime: OLDER }),
+  ]),
+  t("-a -b --delete --backup-dir=../not/there/yet --suffix=.1", STALE),
+  t("-a --delay-updates --partial-dir=.part", STALE),
+];
+
+/** A file of the client's: how an option names it, and what it takes to have `text` there. */
+function fileForms(text: string): [name: string, argument: string, more: Partial<Transfer>][] {
+  const tree = [file("lists/list", { text }), symlink("via", "lists"), symlink("alias", "lists/list")];
+  return [
+    ["relative", "lists/list", { tree }],
+    ["absolute", "{{root}}/lists/list", { tree }],
+    ["by ..", "src/../lists/list", { tree }],
+    ["through a link", "via/list", { tree }],
+    ["a link itself", "alias", { tree }],
+    ["stdin", "-", { stdin: text }],
+    ["a pipe by name", "/dev/stdin", { stdin: text }],
+    ["a pipe by number", "/dev/fd/0", { stdin: text }],
+  ];
+}
+
+const FILE_OPTIONS: [args: string[], text: string][] = [
+  [["--files-from="], "changed\nsub/deep\n"],
+  [["--exclude-from="], "changed\n# a comment\nsub/\n"],
+  [["--include-from=", "--exclude=*"], "changed\nnew\n"],
+  [["--filter=merge "], "- changed\n"],
+];
+
+function listed(args: string, text: string, tree = STALE): Transfer {
+  return t(`-a ${args} --files-from=list`, [...tree, file("list", { text })], {
+    name: `${args} ${JSON.stringify(text)}`.trim(),
+  });
+}
+
+export const LISTS: Transfer[] = [
+  ...FILE_OPTIONS.flatMap(([[option, ...rest], text]) =>
+    fileForms(text).map(([name, argument, { tree = [], stdin }]) =>
+      t(["-a", `${option}${argument}`, ...rest], [...STALE, ...tree], { name: `${option} ${name}`, stdin }),
+    ),
+  ),
+  listed("-0", "changed\0sub/deep\0"),
+  listed("-r --delete", "sub\n"),
+  listed("--no-R", "sub/deep\nnew\n"),
+  listed("", "/new\n./changed\nsub/./deep\n\n# none\n"),
+  listed("", "new\r\nchanged"),
+  listed("--ignore-missing-args", "new\nabsent\n"),
+  listed("", "to-sub/deep\n", [...STALE, symlink("src/to-sub", "sub")]),
+  t("-a --files-from=:list", [...STALE, file("list", { text: "new\n" })], { lanes: /^ssh/ }),
+];
+
+/** Files that the client writes. Their own bytes hold times and seeds, so a later step reads them. */
+export const WRITTEN_FILES: Transfer[] = ["out/file", "{{root}}/out/file", "src/../out/file", "via/file"].flatMap(
+  (path) => {
+    const tree = [...STALE, dir("out"), symlink("via", "out"), ...moved(STALE.slice(SOURCE.length), "dest", "twin")];
+    const opaque = ["out/*"];
+    const replay = { argv: ["rsync", "-a", "-i", `--read-batch=${path}`, "twin/"] };
+    return [
+      t(["-a", `--log-file=${path}`, "--log-file-format=%o %n"], tree, {
+        opaque,
+        after: [{ argv: ["cat", "out/file"] }],
+      }),
+      t(["-a", "--no-whole-file", `--write-batch=${path}`], tree, { opaque, after: [replay] }),
+      t(["-a", `--only-write-batch=${path}`], tree, {
+        opaque,
+        after: [{ argv: ["sh", "-c", "cat out/file | rsync -ai --read-batch=- twin/"] }],
+      }),
+    ];
+  },
+);
+
+const LINKED_SOURCE = [...SOURCE, symlink("to-src", "src"), symlink("src/to-sub", "sub")];
+
+export const SOURCE_SHAPES: Transfer[] = [
+  ["src"],
+  ["src/."],
+  ["./src//sub/"],
+  ["src/new"],
+  ["src/link"],
+  ["src/sub/.."],
+  ["src/new", "src/sub"],
+  ["src/", "src/sub/"],
+  ["to-src"],
+  ["to-src/"],
+  ["to-src/sub/deep"],
+  ["src/to-sub/"],
+  [`${SENDER_ROOT}/src/./sub`],
+].flatMap((sources) =>
+  ["-a", "-a -R"].map((args) => t(args, LINKED_SOURCE, { name: `${args} ${sources.join(" ")}`, sources })),
+);
+
+const DESTINATIONS = [
+  ...SOURCE,
+  dir("real"),
+  symlink("to-real", "real"),
+  symlink("chain", "to-real"),
+  file("old", { mtime: OLDER }),
+  symlink("to-old", "old"),
+];
+
+export const DEST_SHAPES: Transfer[] = [
+  ...["dest", "real", "real/.", "to-real", "to-real/", "chain/new/", "real/../dest/", `${RECEIVER_ROOT}/to-real/`].map(
+    (dest) => t("-a --delete", DESTINATIONS, { name: `a folder to ${dest}`, dest }),
+  ),
+  ...["fresh", "fresh/", "old", "to-old", "real", "to-real/renamed"].map((dest) =>
+    t("-a", DESTINATIONS, { name: `a file to ${dest}`, sources: ["src/new"], dest }),
+  ),
+  t("-a --mkpath", DESTINATIONS, { name: "--mkpath for a file", sources: ["src/new"], dest: "to-real/a/b/renamed" }),
+  t("-r", SOURCE, { name: "no destination", dest: null, isIdle: true, printsItself: true, lanes: /^local|pull/ }),
+];
+
+const AWKWARD = [
+  "a b",
+  " lead",
+  "trail ",
+  "-dash",
+  "it's",
+  'q"q',
+  "$HOME",
+  "a;b&c",
+  "back\\slash",
+  "new\nline",
+  "st*r?[x]",
+  "~tilde",
+  "#hash",
+  "colon:",
+  "é世界",
+  "x".repeat(255),
+];
+
+export const NAMES: Transfer[] = [
+  ...AWKWARD.map((name) =>
+    t("-a", [file(`src/${name}/f`)], {
+      name: `operand ${JSON.stringify(name.slice(0, 12))}`,
+      sources: [`src/${name}/`],
+      dest: `dest ${name.slice(0, 200)}/`,
+      lanes: /[*\\]/.test(name) ? /^local/ : undefined,
+    }),
+  ),
+  ...["-a", "-a -b --delete", "-a --delay-updates"].map((args) =>
+    t(
+      args,
+      [...AWKWARD.slice(0, -1), "x".repeat(250), "bad\udcff\udcfebytes"].flatMap((name) => [
+        file(`src/${name}`),
+        file(`dest/${name}`, { text: "old", mtime: OLDER }),
+      ]),
+      { name: `in the tree ${args}` },
+    ),
+  ),
+];
