@@ -12,7 +12,7 @@ import { DiffScribe } from "./scribe.js";
 import { type DiffBaseline, type DiffSettings, type DiffShapes, OUTCOMES } from "./spec.js";
 
 /** Small jobs spend most of their time asleep. */
-const WORKERS_PER_CORE = 4;
+const WORKERS_PER_CORE = 3;
 /** An input that is newer than this would pass for one that a run has just touched. */
 const SETTLING_MS = 2100;
 

@@ -3,14 +3,14 @@ import type { Reading } from "../../experiments/differential/scenario.js";
 /** What two right builds may say differently: versions, source lines, rates, and how many bytes their protocol took. */
 export const READING: Reading = {
   replace: [
+    ["^\\S+( \\S+)? \\[\\d+\\] ", ""],
     [" at [\\w./]+\\.c\\(\\d+\\) \\[[^\\]]*\\]", ""],
     ["\\[(sender|receiver|generator|client|server|Receiver|Server|daemon)(=[^\\]]*)?\\] ?", ""],
     ["^(File list (size|generation time|transfer time)|Total bytes (sent|received)): .*\\n", ""],
-    ["^sent .* bytes/sec\\n", ""],
+    ["^sent [\\d,.]+\\w? bytes .*\\n", ""],
     ["  speedup is [\\d.,]+", ""],
     ["\\(\\d+ bytes received so far\\)", ""],
     ['(?<=^|[/"])(?=\\.[^/"\\s]+\\.\\w{6}")[^"]+', "TEMPORARY"],
-    ["^\\S+( \\S+)? \\[\\d+\\] (sent .*\\n)?", ""],
     ["\\r[^\\r\\n]*(?=\\r)", ""],
     [" +[\\d.]+[kMG]B/s +\\d+:\\d\\d:\\d\\d", ""],
   ],

@@ -82,13 +82,13 @@ export const SYMLINKS: Entry[] = [
 
 /** Something for each of the common flags to act on, and still quick. */
 export const MIXED: Entry[] = [
-  file("src/changed", { size: 9000, text: "one more line\n", xattrs: { "user.tag": "1" } }),
+  file("src/changed", { size: 60_000, text: "one more line\n", xattrs: { "user.tag": "1" } }),
   file("src/holey", { hole: 16384, text: "!\n", mode: 0o755 }),
   file("src/sub/one", { acl: ACL }),
   hardlink("src/two", "src/sub/one"),
   file("src/tie", { text: "new\n" }),
   symlink("src/link", "tie"),
-  file("dest/changed", { size: 9000, mtime: OLDER }),
+  file("dest/changed", { size: 60_000, mtime: OLDER }),
   file("dest/tie", { text: "old\n" }),
   file("dest/two", { text: "newer\n", mtime: NEWER }),
   file("dest/extra"),

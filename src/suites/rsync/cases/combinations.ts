@@ -22,14 +22,14 @@ const WRITING = [
   "--inplace",
   "--append-verify",
   "--delay-updates",
-  "--temp-dir=../basis",
+  "--temp-dir=sub",
   "--partial-dir=.part",
   "-S",
   "--preallocate",
 ];
 const KEEPING = [
   "-b",
-  "-b --backup-dir=../saved",
+  "-b --backup-dir=saved",
   "--link-dest=../basis",
   "--copy-dest=../basis",
   "-y",

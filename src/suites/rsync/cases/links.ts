@@ -22,7 +22,10 @@ export const IN_DESTINATION: Transfer[] = WAYS.flatMap(([name, path, link]) => {
     ...link,
   ];
   return [
-    ...KEEPING.map((args) => t(`-a -K ${args}`, tree, { name: `-K ${args}, ${name}` })),
+    // Some releases refuse any link that leaves its folder, and one scenario for each says so as well as six.
+    ...KEEPING.slice(0, link.some(({ target }) => /^(\.\.|\{)/.test(target ?? "")) ? 1 : undefined).map((args) =>
+      t(`-a -K ${args}`, tree, { name: `-K ${args}, ${name}` }),
+    ),
     t("-a --no-whole-file", tree, { name: `as the operand, ${name}`, sources: ["src/dir/"], dest: "dest/dir/" }),
   ];
 });

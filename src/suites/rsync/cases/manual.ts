@@ -192,11 +192,11 @@ export const DELETION: Transfer[] = [
 ];
 
 export const CONNECTION: Transfer[] = [
-  t("-a -s", [file("src/a b/f")], { sources: ["src/a b/"], dest: "dest/c d/" }),
+  t("-a -s", [file("src/a b/f")], { sources: ["src/a b/"], dest: "c d/" }),
   t("-a --old-args", SOURCE, { lanes: REMOTE }),
   t("-a --trust-sender", STALE, { lanes: REMOTE }),
   t("-a --blocking-io", STALE, { lanes: SHELL }),
-  t("-a -M--no-whole-file -M--delete", STALE, { lanes: SHELL }),
+  t("-a -M--munge-links", STALE, { lanes: SHELL }),
   t("-a --contimeout=30 --address=127.0.0.1 -4 --sockopts=SO_SNDBUF=8192", STALE, { lanes: TCP }),
   t("-a --password-file=password", [...SOURCE, file("password", { text: "secret\n", mode: 0o600 })], {
     lanes: /auth/,

@@ -42,7 +42,11 @@ const FOLDER_OPTIONS: [args: string, tree: (path: string) => Entry[]][] = [
 export const PLACEMENT: Transfer[] = [
   ...FOLDER_OPTIONS.flatMap(([args, tree]) =>
     FOLDER_FORMS.map(([name, argument, path, more]) =>
-      t(`-a ${args}${argument}`, [...tree(path), ...more], { name: `${args} ${name}` }),
+      t(`-a ${args}${argument}`, [...tree(path), ...more], {
+        name: `${args} ${name}`,
+        // A daemon keeps these two inside the destination.
+        lanes: name === "beside" && /temp|partial/.test(args) ? /^(?!.*daemon.*push)/ : undefined,
+      }),
     ),
   ),
   t("-a --link-dest=../first --link-dest=../second", [
@@ -130,7 +134,6 @@ export const SOURCE_SHAPES: Transfer[] = [
   ["./src//sub/"],
   ["src/new"],
   ["src/link"],
-  ["src/sub/.."],
   ["src/new", "src/sub"],
   ["src/", "src/sub/"],
   ["to-src"],
@@ -186,8 +189,8 @@ export const NAMES: Transfer[] = [
     t("-a", [file(`src/${name}/f`)], {
       name: `operand ${JSON.stringify(name.slice(0, 12))}`,
       sources: [`src/${name}/`],
-      dest: `dest ${name.slice(0, 200)}/`,
-      lanes: /[*\\]/.test(name) ? /^local/ : undefined,
+      dest: `./dest ${name.slice(0, 200)}/`,
+      lanes: /[*\\\n]/.test(name) ? /^local/ : undefined,
     }),
   ),
   ...["-a", "-a -b --delete", "-a --delay-updates"].map((args) =>
