@@ -11,8 +11,8 @@ import type { Scenario, Suite } from "./scenario.js";
 import { DiffScribe } from "./scribe.js";
 import { type DiffBaseline, type DiffSettings, type DiffShapes, OUTCOMES } from "./spec.js";
 
-/** Small jobs spend most of their time asleep. */
-const WORKERS_PER_CORE = 3;
+/** Small jobs spend most of their time asleep. In a short campaign, more workers would not repay their start. */
+const WORKERS_PER_CORE = { short: 3, long: 8 };
 /** An input that is newer than this would pass for one that a run has just touched. */
 const SETTLING_MS = 2100;
 
@@ -21,6 +21,8 @@ export interface DiffSuite<Spec extends DiffSettings> {
   kind: string;
   module: string;
   load(spec: Spec): Suite | Promise<Suite>;
+  /** Whether it will run for minutes. */
+  isLong?(spec: Spec): boolean;
 }
 
 const unpacked = new WeakMap<DiffBaseline, Scenario[]>();
@@ -84,7 +86,7 @@ export function differentialExperiment<Spec extends DiffSettings>(
     batchSize: () => 1,
 
     requirements: () => [],
-    workersPerCore: ({ cost }) => (cost ? 1 : WORKERS_PER_CORE),
+    workersPerCore: (spec) => (spec.cost ? 1 : WORKERS_PER_CORE[source.isLong?.(spec) ? "long" : "short"]),
     prepare: (spec, context) => prepare(source, spec, context),
     plan: (baseline, index, rng) => {
       const [scenarios, { loop, loopArgs }] = [scenariosOf(baseline), baseline];

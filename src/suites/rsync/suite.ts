@@ -49,5 +49,10 @@ async function load(spec: RsyncSpec): Promise<Suite> {
   };
 }
 
-export const source: DiffSuite<RsyncSpec> = { kind: "rsync", module: import.meta.url, load };
+export const source: DiffSuite<RsyncSpec> = {
+  kind: "rsync",
+  module: import.meta.url,
+  load,
+  isLong: ({ sweeps, only, loop }) => loop !== undefined || (sweeps.includes("all") && only === undefined),
+};
 export const experiment: Experiment<DiffShapes<RsyncSpec>> = differentialExperiment(source);

@@ -1,6 +1,6 @@
 import { subsetNumber } from "../../../experiments/differential/combinations.js";
 import { type Transfer, transfer as t } from "../transfer.js";
-import { basisAt, HARD_LINKS, MIXED, SPARSE, STALE, SYMLINKS } from "../trees.js";
+import { basisAt, dir, HARD_LINKS, MIXED, SPARSE, STALE, SYMLINKS } from "../trees.js";
 
 /** They all go together, and each has something to act on in the mixed tree. */
 export const COMMON_FLAGS = [
@@ -22,7 +22,7 @@ const WRITING = [
   "--inplace",
   "--append-verify",
   "--delay-updates",
-  "--temp-dir=sub",
+  "--temp-dir=staging",
   "--partial-dir=.part",
   "-S",
   "--preallocate",
@@ -45,7 +45,13 @@ export const PAIRS: Transfer[] = [
     KEEPING.map((keeping) =>
       t(
         `-a --no-whole-file ${writing} ${keeping}`,
-        [...STALE, ...HARD_LINKS, ...basisAt("basis"), ...(/-S|prealloc/.test(writing) ? SPARSE : [])],
+        [
+          ...STALE,
+          ...HARD_LINKS,
+          ...basisAt("basis"),
+          dir("dest/staging"),
+          ...(/-S|prealloc/.test(writing) ? SPARSE : []),
+        ],
         { isIdle: keeping === "-n" },
       ),
     ),

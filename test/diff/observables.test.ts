@@ -1,0 +1,77 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { expect, test } from "vitest";
+import { diff, namesOf, reproduce, script } from "../support/diff.ts";
+import { newFolder } from "../support/folders.ts";
+import { fileOf } from "../support/inject.ts";
+
+const isRoot = process.getuid() === 0;
+const MAKE = "printf 12345 > f; printf 12345 > g; ln -s f l; truncate -s 1M h; touch -d @1000.5 f g";
+
+test.for([
+  ["exit 3", ["exit"]],
+  ["echo more", ["stdout"]],
+  ["echo more >&2", ["stderr"]],
+  ["printf 12346 > f; touch -d @1000.5 f", ["content f"]],
+  ["rm g; mkdir g", ["type g"]],
+  ["chmod 4644 f", ["mode f"]],
+  ["chmod 777 .", ["mode ."]],
+  ["touch -d @1000.500000001 f", ["mtime f"]],
+  ["dd if=/dev/zero of=h bs=1M count=1 status=none", ["blocks h"]],
+  ["ln -sfn g l", ["symlink l"]],
+  ["ln -f f g", ["hardlinks f", "hardlinks g"]],
+  ["setfattr -n user.a -v 1 f", ["xattrs f"]],
+  ["setfacl -m u:$(id -u):r f", ["acl f"]],
+  ["touch \"$(printf 'bad\\377 \\nname')\"", ["type bad\udcff \nname"]],
+  ["chown 5:6 f", ["owner f", "group f"], "root"],
+  ["mknod d c 1 3", ["type d"], "root"],
+])("%s shows, and its script tells the builds apart", async ([deed, expected, needs], { skip }) => {
+  skip(needs === "root" && !isRoot, "it needs root");
+  const result = await diff(`${MAKE}; ${deed}`, MAKE, [], 1);
+  expect([result.run.outcome, namesOf(result.run)]).toEqual(["DIFF", expected]);
+  expect((await reproduce(result)).status).toBe(1);
+  expect(await reproduce(result, 0, script(MAKE))).toMatchObject({ status: 0, stderr: "" });
+});
+
+test("times that only say now, the paths of the run and the build's own path are no difference", async () => {
+  const body = 'sleep 0.01; touch f; mkdir -m 0 locked; ln -s "$PWD" l; date "+%F %T"; pwd; echo "$0"; pwd > where';
+  expect((await diff(body, body)).run).toMatchObject({ outcome: "OK", differences: [], runs_per_side: 2 });
+});
+
+test("atime is compared only where the scenario asks", async () => {
+  const flags = ["--input", fileOf("in", "text")];
+  expect((await diff("cat in > /dev/null", "true", flags)).run.outcome).toBe("OK");
+  expect(namesOf((await diff("cat in > /dev/null", "true", [...flags, "--atime"], 1)).run)).toEqual(["atime in"]);
+});
+
+test("inputs arrive whole and fresh for every run, are observed, and stay as they are on the host", async () => {
+  const folder = newFolder();
+  const name = basename(folder);
+  const prepare =
+    "echo one > a; ln a b; ln -s a c; truncate -s 1M d; setfattr -n user.k -v v a; chmod 640 a; touch -d @5.25 a";
+  execFileSync("sh", ["-c", prepare], { cwd: folder });
+  const look = `cd ${name}; stat -c '%a %h %.2Y' a; readlink c; stat -c %b d; getfattr --only-values -n user.k a; cat b`;
+  const { run, dir } = await diff(`${look}; echo two >> a`, look, ["--input", folder], 1);
+  expect(readFileSync(join(dir, "run_00000/a.txt"), "utf8")).toContain("640 2 5.25\na\n0\nvone\n");
+  expect(namesOf(run)).toContain(`content ${name}/a`);
+  expect(readFileSync(join(folder, "a"), "utf8")).toBe("one\n");
+});
+
+test("arguments, stdin and the environment reach both builds as they are", async () => {
+  const flags = ["--stdin", fileOf("in", "fed\n"), "--env", "V=a 'b", "--", "$(x)", "it's", ""];
+  const result = await diff('cat; echo "$V"; [ $# = 3 ] && printf "<%s>" "$@"; true', "true", flags, 1);
+  expect(result.run.differences[0].a).toBe("fed\na 'b\n<$(x)><it's><>");
+  expect((await reproduce(result)).stdout).toContain("+fed\n+a 'b\n");
+});
+
+test.each([
+  ["wall", "sleep 0.7"],
+  ["cpu", "perl -e '1 while (times)[0] < 0.35'"],
+  ["memory", "(perl -e '$x = \"x\" x 60e6; select undef, undef, undef, 0.05' &) ; sleep 0.2"],
+])("--cost sees %s", async (observable, deed) => {
+  expect((await diff(deed, "sleep 0.2")).run.outcome).toBe("OK");
+  expect(namesOf((await diff(deed, observable === "wall" ? "true" : "sleep 0.2", ["--cost"], 1)).run)).toContain(
+    observable,
+  );
+});
