@@ -7,7 +7,7 @@ const PEER_RUNS = 200;
 const MS = 50;
 const [zofi] = process.argv.slice(2);
 
-for (const name of ["matmul", "sort", "nbody", "monte-carlo", "hash"]) {
+for (const name of ["matmul", "sort", "nbody", "monte-carlo", "hash", "countdown"]) {
   const command = await commandTaking(name, MS);
   const dir = newFolder();
   const before = await nativeMs(command, MS);

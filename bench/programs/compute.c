@@ -76,10 +76,17 @@ static void monte_carlo(long rounds) {
   printf("%ld\n", inside);
 }
 
-// The worst case: nothing is masked, and a fault in the counter makes a hang.
+// Next to nothing is masked.
 static void hash(long rounds) {
   uint64_t digest = 14695981039346656037u;
   for (long i = 0; i < 500000 * rounds; i++) digest = (digest ^ i) * 1099511628211;
+  printf("%lx\n", digest);
+}
+
+// The worst case: the loop ends on equality, so most faults in its counter make a hang.
+static void countdown(long rounds) {
+  uint64_t digest = 14695981039346656037u;
+  for (unsigned long left = 500000 * rounds; left != 0; left--) digest = (digest ^ left) * 1099511628211;
   printf("%lx\n", digest);
 }
 
@@ -87,7 +94,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(long);
-  } programs[] = {{"matmul", matmul}, {"sort", sort}, {"nbody", nbody}, {"monte-carlo", monte_carlo}, {"hash", hash}};
+  } programs[] = {{"matmul", matmul}, {"sort", sort}, {"nbody", nbody}, {"monte-carlo", monte_carlo},
+                  {"hash", hash}, {"countdown", countdown}};
   for (size_t i = 0; argc == 3 && i < sizeof programs / sizeof *programs; i++) {
     if (strcmp(argv[1], programs[i].name) != 0) continue;
     programs[i].run(atol(argv[2]));

@@ -21,7 +21,7 @@ test("the example compares BusyBox's tar with GNU's", async () => {
   });
   expect(summary.outcome_counts).toMatchObject({ ALLOW: 1, ERROR: 0, VACUOUS: 0 });
   expect(summary.findings.flatMap(({ differences }) => differences)).toContainEqual(
-    expect.objectContaining({ observable: "mtime", path: "out/src/link", a: "now" }),
+    expect.objectContaining({ observable: "mtime", path: "out/src", a: "now" }),
   );
 });
 

@@ -14,6 +14,7 @@ const LEFT_OUT = {
   "--copy-devices": "it needs a device that can be opened and has content, and the sandbox has none",
   "--write-devices": "the same",
   "--old-d": "it is another name for --old-dirs",
+  "--no-i-r": "it is another name for --no-inc-recursive",
   "--no-OPTION": "it is a pattern, not an option",
 };
 

@@ -7,7 +7,7 @@ import { campaign } from "../support/upset.ts";
 
 test.for([
   [715, "3.4.1", "3.3.0", "intree:-K --no-whole-file, within local", "exit"],
-  [724, "3.2.7", "3.5.0", "placement:-b --inplace --no-whole-file --backup-dir= absolute local", "literal_bytes"],
+  [724, "3.2.7", "3.5.0", "placement:-b --inplace --no-whole-file --backup-dir= absolute local", "stderr"],
   [726, "3.2.7", "3.5.0", "options:--open-noatime local", "atime src/f"],
   [910, "3.2.7", "3.5.0", "recv:--delete-missing-args --files-from=list local", "type dest/extra"],
   [915, "3.2.7", "3.5.0", "placement:--link-dest= beside daemon-push", "hardlinks dest/same"],

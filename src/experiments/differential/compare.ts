@@ -1,8 +1,10 @@
+import { dirname } from "node:path";
 import { median } from "../../stats/median.js";
 import {
   type Cost,
   type Difference,
   keyOf,
+  NOW,
   OBSERVABLES,
   type Observation,
   partsOf,
@@ -58,9 +60,12 @@ function rank({ observable }: Difference): number {
 /** Among `keys`, the most telling first. It leaves out what only follows from another difference. */
 export function differencesOf(a: Observation, b: Observation, keys: readonly string[]): Difference[] {
   const differs = (key: string): boolean => a.get(key) !== b.get(key);
+  const retyped = keys.filter((key) => key.startsWith("type ") && differs(key));
+  const changedFolders = new Set(retyped.map((key) => dirname(partsOf(key).path)));
   const follows = (key: string): boolean => {
     const { observable, path } = partsOf(key);
     if (!TREE_OBSERVABLES.has(observable) || observable === "type") return false;
+    if (observable === "mtime" && changedFolders.has(path) && [a.get(key), b.get(key)].includes(NOW)) return true;
     return differs(keyOf("type", path)) || (observable === "blocks" && differs(keyOf("size", path)));
   };
   return keys

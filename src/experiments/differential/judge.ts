@@ -2,7 +2,15 @@ import { globOf } from "../../host/glob.js";
 import { type Allowance, excuseFor } from "./allowlist.js";
 import { disputedKeys, symptomOf } from "./compare.js";
 import type { Finding, Samples } from "./gate.js";
-import { type Difference, keyOf, type Observation, partsOf, type Sample, TREE_OBSERVABLES } from "./observation.js";
+import {
+  type Difference,
+  keyOf,
+  NOW,
+  type Observation,
+  partsOf,
+  type Sample,
+  TREE_OBSERVABLES,
+} from "./observation.js";
 import type { Scenario } from "./scenario.js";
 import type { DiffVerdict, Outcome } from "./spec.js";
 
@@ -40,7 +48,7 @@ function shortfall({ seen, succeeded }: Sample, { scenario, start }: Evidence): 
 function isExplainedByFailure({ observable, path, b }: Difference, { scenario, start }: Evidence): boolean {
   if (!TREE_OBSERVABLES.has(observable) || path === null) return !["memory", "cpu", "wall"].includes(observable);
   if (scenario.inputs?.some((glob) => globOf(glob).test(path))) return false;
-  return b === "now" || (start().get(keyOf(observable, path)) ?? null) === b;
+  return b === NOW || (start().get(keyOf(observable, path)) ?? null) === b;
 }
 
 /** For a scenario in which no run timed out, and no build lacks a feature. */

@@ -162,6 +162,7 @@ export function reproducer(baseline: DiffBaseline, scenario: Scenario, verdict: 
   // Reading a file changes its atime, so the times are printed first.
   const probes = differences.toSorted((x, y) => Number(y.observable === "atime") - Number(x.observable === "atime"));
   const rules = baseline.reading.replace.map(([pattern, text]) => ` |\n    replace ${quote(pattern)} ${quote(text)}`);
+  const variables = Object.entries(baseline.env).filter(([name]) => name !== "PATH");
   const indented = (lines: string[]): string => lines.map((line) => `  ${line}`).join("\n");
 
   return toBytes(`#!/bin/sh
@@ -209,7 +210,8 @@ umask 022
 work=$(mktemp -d) || exit 2
 trap 'remove "$work"' EXIT
 root=$work/tree port=$((20000 + $$ % 10000))
-export LC_ALL=${baseline.env.LC_ALL} TZ=UTC HOME="$work" UPSET_ROOT="$root" UPSET_PORT=$port
+export ${variables.map(([name, value]) => `${name}=${quote(value)}`).join(" ")}
+export HOME="$work" UPSET_ROOT="$root" UPSET_PORT=$port
 mkdir "$work/a" "$work/b"
 ${installLines(baseline, scenario).join("\n")}
 

@@ -64,7 +64,7 @@ export const SWEEPS: Record<string, Sweep> = {
   selection: sweep(on([LOCAL], manual.SELECTION)),
   recv: sweep(on([LOCAL], manual.DELETION)),
   misc: sweep(on([LOCAL], [...manual.OUTPUT, ...manual.CONNECTION])),
-  gaps: sampled(paths.WRITTEN_FILES),
+  gaps: sampled([...paths.WRITTEN_FILES, ...paths.SPECIAL_FILES]),
 
   forms: {
     crossings: () => [spreadOver([LOCAL, ...SSH, LOCAL, ...DAEMON, LOCAL], MANUAL.flatMap(paths.inOtherForms))],
@@ -105,7 +105,7 @@ export const SWEEPS: Record<string, Sweep> = {
     isExtra: true,
   },
 
-  priv: { ...everywhere(files.PRIVILEGED), isExtra: "root" },
+  priv: { ...sweep(on([LOCAL, ...USUAL], files.PRIVILEGED), on(DAEMON, wire.UNPRIVILEGED_MODULES)), isExtra: "root" },
   daemonchroot: {
     ...sweep(spreadOver(lanesOf("daemon-chroot"), [...MANUAL, ...paths.PLACEMENT, ...files.PRIVILEGED])),
     isExtra: "root",

@@ -170,7 +170,7 @@ export const PRIVILEGED: Transfer[] = [
   ...["-a", "-r --devices", "-a --no-devices", "-a -b"].map((args) =>
     t(args, [...SOURCE, ...DEVICES, { path: "dest/null", type: "char", device: [1, 5] }], { name: `devices ${args}` }),
   ),
-  t("-a --fake-super", [...OWNERS, ...DEVICES], { lanes: /^local|pull/ }),
+  t("-a --fake-super", [...OWNERS, ...DEVICES], { name: "owners and devices --fake-super", lanes: /^local|pull/ }),
   t("-a -M--fake-super", [...OWNERS, ...DEVICES], { lanes: /^ssh-push/ }),
   t("-a --copy-as=65534:65534", [file("src/f"), dir("dest", { owner: 65534, group: 65534 })], { lanes: /^local|pull/ }),
 ];

@@ -126,6 +126,16 @@ export const WRITTEN_FILES: Transfer[] = ["out/file", "{{root}}/out/file", "src/
   },
 );
 
+/** Names that are no ordinary files. */
+export const SPECIAL_FILES: Transfer[] = [
+  ...["/dev/null", "/dev/stderr"].map((path) => t(["-a", `--log-file=${path}`, "--log-file-format=%o %n"], STALE)),
+  ...["--exclude-from=", "--include-from=", "--filter=merge "].map((option) => t(["-a", `${option}/dev/null`], STALE)),
+  t("-a --only-write-batch=/dev/null", STALE, { isIdle: true }),
+];
+
+/** Folders on the way that may be entered and not listed, as home folders often are. */
+const UNLISTABLE = [...moved(moved(STALE, "src", "home/src"), "dest", "home/dest"), dir("home", { mode: 0o311 })];
+
 const LINKED_SOURCE = [...SOURCE, symlink("to-src", "src"), symlink("src/to-sub", "sub")];
 
 export const SOURCE_SHAPES: Transfer[] = [
@@ -161,6 +171,12 @@ export const DEST_SHAPES: Transfer[] = [
   ...["fresh", "fresh/", "old", "to-old", "real", "to-real/renamed"].map((dest) =>
     t("-a", DESTINATIONS, { name: `a file to ${dest}`, sources: ["src/new"], dest }),
   ),
+  t("-a --no-whole-file", UNLISTABLE, {
+    name: "under a folder that cannot be listed",
+    sources: ["home/src/"],
+    dest: "home/dest/",
+  }),
+  t("-a", SOURCE, { name: "a file to the working folder", sources: ["src/new"], dest: "." }),
   t("-a --mkpath", DESTINATIONS, { name: "--mkpath for a file", sources: ["src/new"], dest: "to-real/a/b/renamed" }),
   t("-r", SOURCE, { name: "no destination", dest: null, isIdle: true, printsItself: true, lanes: /^local|pull/ }),
 ];

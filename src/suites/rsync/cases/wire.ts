@@ -1,6 +1,6 @@
 // What the two ends agree on before they start.
 import { type Transfer, transfer as t } from "../transfer.js";
-import { file, MIXED, OLDER, SOURCE, STALE } from "../trees.js";
+import { dir, file, MIXED, OLDER, SOURCE, STALE, symlink } from "../trees.js";
 
 const DELTA = [
   file("src/f", { size: 70_000, seed: 2, text: "end" }),
@@ -55,8 +55,28 @@ export const MODULES: Transfer[] = [
   served("ignore nonreadable = yes"),
   served("open noatime = yes", { comparesAtime: true }),
   served("transfer logging = yes"),
+  served("max connections = 4", { module: ["max connections = 4", "lock file = {{root}}/lock"] }),
+  served("temp dir = /staging", { tree: [...STALE, dir("staging")], lanes: /push/ }),
+  ...["{{root}}/", "{{root}}/here", "{{root}}/src/.."].map((path) =>
+    served(`path = ${path}`, { tree: [...STALE, symlink("here", ".")] }, "-a --no-whole-file --delete"),
+  ),
   t("-a", SOURCE, {
     name: "pre-xfer exec",
     module: ['pre-xfer exec = echo "$RSYNC_REQUEST" > "$RSYNC_MODULE_PATH/request"'],
   }),
 ];
+
+const NOBODY = 65534;
+const THEIRS = [...STALE, dir("dest"), dir("dest/sub"), dir("dest/sub/gone")].map((entry) => ({
+  ...entry,
+  owner: NOBODY,
+  group: NOBODY,
+}));
+
+/** A daemon that root starts usually serves as another user, who may be unable to list the module's top. */
+export const UNPRIVILEGED_MODULES: Transfer[] = [0o755, 0o711].map((mode) =>
+  t("-a --no-whole-file --delete", [...THEIRS, dir(".", { mode })], {
+    name: `served as nobody, from a folder of ${mode.toString(8)}`,
+    module: [`uid = ${NOBODY}`, `gid = ${NOBODY}`],
+  }),
+);
