@@ -1,15 +1,19 @@
-// What Node's fs cannot do. None of these follows a symbolic link, and each takes a path that ends in NUL.
+// What Node's fs cannot do. Paths end in NUL, and symbolic links are not followed.
 
 import { constants } from "node:os";
 import koffi from "koffi";
 import { checked, libc } from "./libc.js";
 
 const utimensat = libc.func("int utimensat(int folder, const void *path, void *times, int flags)");
+export const lseek: (fd: number, offset: number, whence: number) => number | bigint = libc.func(
+  "int64_t lseek(int fd, int64_t offset, int whence)",
+);
 const mknod = libc.func("int mknod(const void *path, unsigned int mode, uint64_t device)");
 const lsetxattr = libc.func("int lsetxattr(const void *path, const void *name, void *value, size_t size, int flags)");
 const llistxattr = libc.func("long llistxattr(const void *path, void *names, size_t size)");
 const lgetxattr = libc.func("long lgetxattr(const void *path, const void *name, void *value, size_t size)");
 
+const SEEK_DATA = 3;
 const AT_FDCWD = -100;
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const UTIME_OMIT = [0n, 2n ** 30n - 2n];
@@ -45,4 +49,10 @@ export function readAttributes(path: Buffer): [Buffer, Buffer][] {
     const size = checked("getxattr", lgetxattr(path, Buffer.from(`${name}\0`, "latin1"), scratch, scratch.length));
     return [Buffer.from(name, "latin1"), Buffer.from(scratch.subarray(0, size))];
   });
+}
+
+/** Where a file next holds data. Undefined if only a hole is left. */
+export function seekData(fd: number, from: number): number | undefined {
+  const position = Number(lseek(fd, from, SEEK_DATA));
+  return position < 0 ? undefined : position;
 }

@@ -24,12 +24,15 @@ test.for([
   ["setfattr -n user.a -v 1 f", ["xattrs f"]],
   ["setfacl -m u:$(id -u):r f", ["acl f"]],
   ["touch \"$(printf 'bad\\377 \\nname')\"", ["type bad\udcff \nname"]],
+  ["touch ../stray", ["type ../stray"]],
+  ["truncate -s 1T h", ["content h", "size h"], "no script"],
   ["chown 5:6 f", ["owner f", "group f"], "root"],
   ["mknod d c 1 3", ["type d"], "root"],
 ])("%s shows, and its script tells the builds apart", async ([deed, expected, needs], { skip }) => {
   skip(needs === "root" && !isRoot, "it needs root");
   const result = await diff(`${MAKE}; ${deed}`, MAKE, [], 1);
   expect([result.run.outcome, namesOf(result.run)]).toEqual(["DIFF", expected]);
+  if (needs === "no script") return;
   expect((await reproduce(result)).status).toBe(1);
   expect(await reproduce(result, 0, script(MAKE))).toMatchObject({ status: 0, stderr: "" });
 });
@@ -59,10 +62,10 @@ test("inputs arrive whole and fresh for every run, are observed, and stay as the
 });
 
 test("arguments, stdin and the environment reach both builds as they are", async () => {
-  const flags = ["--stdin", fileOf("in", "fed\n"), "--env", "V=a 'b", "--", "$(x)", "it's", ""];
+  const flags = ["--stdin", fileOf("in", "fed {{root}}\n"), "--env", "V=a 'b", "--", "$(x)", "it's", ""];
   const result = await diff('cat; echo "$V"; [ $# = 3 ] && printf "<%s>" "$@"; true', "true", flags, 1);
-  expect(result.run.differences[0].a).toBe("fed\na 'b\n<$(x)><it's><>");
-  expect((await reproduce(result)).stdout).toContain("+fed\n+a 'b\n");
+  expect(result.run.differences[0].a).toBe("fed {{root}}\na 'b\n<$(x)><it's><>");
+  expect((await reproduce(result)).stdout).toContain("+fed {{root}}\n+a 'b\n");
 });
 
 test.each([

@@ -142,3 +142,38 @@ test("Ctrl-C ends a loop with its findings shrunk", async () => {
   expect(summary.runs_planned).toBe((await exported(dir)).length);
   expect(summary.findings[0].reproducer).toBe("findings/001.sh");
 });
+
+test("a line that varies does not hide a steady one in the same stream", async () => {
+  const { run } = await diff(`${RANDOM}; echo wrong`, `${RANDOM}; echo right`, [], 1);
+  expect(run.differences).toEqual([{ observable: "stdout", path: null, a: "wrong\n", b: "right\n" }]);
+});
+
+test("B's failure excuses neither a damaged input nor an earlier step", async () => {
+  expect((await diff("echo junk > in", "exit 1", ["--input", fileOf("in", "text")], 1)).run.outcome).toBe("DIFF");
+  const suite = fileOf("suite.toml", '[[scenario]]\nname = "s"\nsteps = ["tool 0", "tool 1"]');
+  expect((await diff("echo wrong", "echo right; exit $1", ["--suite", suite], 1)).run.outcome).toBe("DIFF");
+});
+
+test("a hang in most of A's runs is a regression", async () => {
+  const { run } = await diff(`${COIN} && ${COIN} || sleep 60`, "true", ["--timeout", 0.3, "--repeat", 10], 1);
+  expect(run).toMatchObject({ outcome: "TIMEOUT", regression: true });
+});
+
+test.each([
+  "n=$(printf %0200d 0); for i in $(seq 30); do mkdir $n; cd -P $n; done 2> /dev/null; true",
+  'rm -rf "$TMPDIR"',
+  'mkdir "$HOME/c"; touch "$HOME/c/f"; chmod 500 "$HOME/c"',
+])("what a build leaves behind does not spoil later runs: %s", async (body) => {
+  expect((await diff(body, body)).run.outcome).toBe("OK");
+});
+
+test("a wrapper can call the real program of its own name", async () => {
+  const wrapper = script('exec sort "$@"', "sort");
+  const args = ["--a", wrapper, "--b", "sort", "--timeout", 5, "--", "--version"];
+  expect((await campaign(args, { command: "diff" })).runs[0].outcome).toBe("OK");
+});
+
+test("an entry that names only A's lines excuses none of B's", async () => {
+  const allow = fileOf("allow.toml", '[[allow]]\nreason = "noise"\nobservable = "stdout"\na = "^warning"');
+  expect((await diff("printf warning", "printf answer", ["--allow", allow], 1)).run.outcome).toBe("DIFF");
+});

@@ -1,5 +1,5 @@
 import { globOf } from "../../host/glob.js";
-import type { Difference, Value } from "./observation.js";
+import { type Difference, isText, type Value } from "./observation.js";
 import type { Scenario } from "./scenario.js";
 
 /** A difference that is known and meant. Each field that is given has to match. */
@@ -35,10 +35,9 @@ export function excuseFor(difference: Difference, scenario: Scenario, allow: rea
       fits(entry.path, difference.path) &&
       (entry.args ?? []).every((arg) => scenario.args.includes(arg)),
   );
-  const isText = difference.a === "" || difference.b === "" || `${difference.a}${difference.b}`.includes("\n");
   const matches = (pattern: string | undefined, line: string): boolean =>
     pattern === undefined || new RegExp(pattern).test(line);
-  if (!isText) {
+  if (!isText(difference.observable)) {
     const [a, b] = [String(difference.a ?? ""), String(difference.b ?? "")];
     return candidates.find((entry) => matches(entry.a, a) && matches(entry.b, b))?.reason;
   }

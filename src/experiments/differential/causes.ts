@@ -49,8 +49,6 @@ async function shrunk<Spec>(
 ): Promise<Omit<Cause, "cases">> {
   const { scenario } = run.plan as DiffPlan;
   const verdict = verdictOf(run);
-  // Each step of shrinking a hang would wait for its time limit.
-  if (verdict.outcome === "TIMEOUT") return { symptom, scenario, verdict };
   const attempt = await context.attempt({
     scenario,
     shrink: { symptom, isIntermittent: verdict.intermittent !== undefined },
@@ -69,10 +67,7 @@ async function causesOf<Spec>(
   for (let rest = all.sort((x, y) => x.complexity - y.complexity); rest.length > 0; ) {
     const first = rest[0] as Case;
     const cause = await shrunk(context.run(first.index), symptom, context);
-    const needed =
-      cause.verdict.outcome === "TIMEOUT" || causes.length + 1 === MOST_SHRINKS
-        ? []
-        : cause.scenario.args.map(optionOf);
+    const needed = causes.length + 1 === MOST_SHRINKS ? [] : cause.scenario.args.map(optionOf);
     const isExplained = (each: Case): boolean =>
       each === first || needed.every((option) => each.args.some((arg) => optionOf(arg) === option));
     causes.push({ ...cause, cases: rest.filter(isExplained) });

@@ -3,6 +3,7 @@ import { median } from "../../stats/median.js";
 import {
   type Cost,
   type Difference,
+  isText,
   keyOf,
   NOW,
   OBSERVABLES,
@@ -46,7 +47,7 @@ function linesOnlyIn(text: Value | undefined, other: Value | undefined): string 
 function differenceAt(key: string, a: Value | undefined, b: Value | undefined): Difference {
   const { observable, path } = partsOf(key);
   const whole = { observable, path: path || null, a: a ?? null, b: b ?? null };
-  if (observable === "exit" || TREE_OBSERVABLES.has(observable)) return whole;
+  if (!isText(observable)) return whole;
   const [onlyA, onlyB] = [linesOnlyIn(a, b), linesOnlyIn(b, a)];
   // The same lines in another order.
   return onlyA === "" && onlyB === "" ? whole : { ...whole, a: onlyA, b: onlyB };
@@ -89,6 +90,7 @@ function gist(text: Value | null): string {
   const [line = ""] = String(text ?? "").split("\n", 1);
   return line
     .replace(/"[^"]*"|'[^']*'|\S*\/\S*/g, "_")
+    .replace(/\b[0-9a-f]{16,}\b/g, "_")
     .replace(/\d[\d,.]*/g, "N")
     .slice(0, 100);
 }

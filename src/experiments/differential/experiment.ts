@@ -7,7 +7,7 @@ import { nearMatches } from "../../host/near-matches.js";
 import { findCauses } from "./causes.js";
 import { random, systematic } from "./combinations.js";
 import { DiffRunner } from "./runner.js";
-import type { Scenario, Suite } from "./scenario.js";
+import type { Build, Scenario, Suite } from "./scenario.js";
 import { DiffScribe } from "./scribe.js";
 import { type DiffBaseline, type DiffSettings, type DiffShapes, OUTCOMES } from "./spec.js";
 
@@ -21,6 +21,8 @@ export interface DiffSuite<Spec extends DiffSettings> {
   kind: string;
   module: string;
   load(spec: Spec): Suite | Promise<Suite>;
+  /** The scripts that ship with a build. */
+  scriptsBeside?(path: string): Build["scripts"];
   /** Whether it will run for minutes. */
   isLong?(spec: Spec): boolean;
 }
@@ -98,17 +100,14 @@ export function differentialExperiment<Spec extends DiffSettings>(
     createRunner: (context) => new DiffRunner(context),
     createScribe: (_spec, baseline) => new DiffScribe(baseline),
     finish: findCauses,
-    withBuilds: (baseline, { a, b }) => ({
-      baseline: {
-        ...baseline,
-        a: { ...baseline.a, path: a ?? baseline.a.path },
-        b: { ...baseline.b, path: b ?? baseline.b.path },
-      },
-      unused: [
-        ...(a === undefined ? [] : [baseline.a]),
-        ...(b === undefined ? [] : [baseline.b]),
-        ...baseline.builds,
-      ].map(({ path }) => path),
-    }),
+    withBuilds: (baseline, { a, b }) => {
+      const swap = (old: Build, path: string | undefined): Build =>
+        path === undefined ? old : { path, scripts: { ...old.scripts, ...source.scriptsBeside?.(path) } };
+      const replaced = [...(a === undefined ? [] : [baseline.a]), ...(b === undefined ? [] : [baseline.b])];
+      return {
+        baseline: { ...baseline, a: swap(baseline.a, a), b: swap(baseline.b, b) },
+        unused: [...replaced, ...baseline.builds].map(({ path }) => path),
+      };
+    },
   };
 }

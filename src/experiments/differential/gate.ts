@@ -1,12 +1,12 @@
 import { fisherGreater } from "../../stats/fisher.js";
 import { costDifferences, differencesOf, disputedKeys } from "./compare.js";
-import type { Difference, Observation, Sample, Value } from "./observation.js";
+import { type Difference, isText, type Observation, partsOf, type Sample, type Value } from "./observation.js";
 import type { DiffVerdict } from "./spec.js";
 
 /** If a fair coin decided, seven runs a side would split cleanly between the sides once in 8,192 times. */
 const CONFIRMING_RUNS = 7;
-const INTERMITTENT_RUNS = 30;
-const SIGNIFICANCE = 0.001;
+export const INTERMITTENT_RUNS = 30;
+export const SIGNIFICANCE = 0.001;
 
 export interface Samples {
   a: Sample[];
@@ -46,6 +46,19 @@ function exampleOf({ a, b }: Samples, keys: readonly string[]): Difference[] {
   return other ? differencesOf(other, reference, keys) : [];
 }
 
+/** In a text that varies, the lines that one side always has and the other never. */
+function steadyLines({ a, b }: Samples, key: string): Difference[] {
+  const [inA = [], inB = []] = [a, b].map((side) =>
+    side.map(({ seen }) => new Set(String(seen.get(key) ?? "").split(/(?<=\n)/))),
+  );
+  const always = (own: Set<string>[], other: Set<string>[]): Observation => {
+    const isOwn = (line: string): boolean =>
+      own.every((lines) => lines.has(line)) && !other.some((lines) => lines.has(line));
+    return new Map([[key, [...(own[0] ?? [])].filter(isOwn).join("")]]);
+  };
+  return isText(partsOf(key).observable) ? differencesOf(always(inA, inB), always(inB, inA), [key]) : [];
+}
+
 /** Whether A strays from what B usually does, on `keys`, more often than chance allows. */
 function intermittentIn({ a, b }: Samples, keys: readonly string[]): Omit<Finding, "noise"> | undefined {
   const usual = new Map(keys.map((key) => [key, commonest(seenIn(b).map((seen) => seen.get(key)))]));
@@ -76,7 +89,7 @@ export function passGate(samples: Samples, runUpTo: (runs: number) => boolean, w
 
   const sorted = sortOut(samples);
   const [a, b] = seenIn([samples.a[0], samples.b[0]] as Sample[]) as [Observation, Observation];
-  const steady = differencesOf(a, b, sorted.steady);
+  const steady = [...differencesOf(a, b, sorted.steady), ...sorted.noisy.flatMap((key) => steadyLines(samples, key))];
   return {
     differences: [...steady, ...(sometimes?.differences ?? []), ...costsOf(samples, withCost)],
     intermittent: steady.length === 0 ? sometimes?.intermittent : undefined,

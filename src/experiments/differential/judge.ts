@@ -3,6 +3,7 @@ import { type Allowance, excuseFor } from "./allowlist.js";
 import { disputedKeys, symptomOf } from "./compare.js";
 import type { Finding, Samples } from "./gate.js";
 import {
+  COST_OBSERVABLES,
   type Difference,
   keyOf,
   NOW,
@@ -44,10 +45,20 @@ function shortfall({ seen, succeeded }: Sample, { scenario, start }: Evidence): 
   return changes.length === 0 ? "nothing in the tree changed" : undefined;
 }
 
+function stepNumber(path: string | null): number {
+  return Number(path?.replace("step ", "") || 1);
+}
+
 /** B's failure explains what B left as it was. It does not explain what B did do, nor a change to an input. */
-function isExplainedByFailure({ observable, path, b }: Difference, { scenario, start }: Evidence): boolean {
-  if (!TREE_OBSERVABLES.has(observable) || path === null) return !["memory", "cpu", "wall"].includes(observable);
-  if (scenario.inputs?.some((glob) => globOf(glob).test(path))) return false;
+function isExplainedByFailure({ observable, path, b }: Difference, { scenario, samples, start }: Evidence): boolean {
+  if (COST_OBSERVABLES.includes(observable)) return false;
+  if (!TREE_OBSERVABLES.has(observable) || path === null) {
+    const failure = [...(samples.b[0]?.seen ?? [])].find(([key, value]) => key.startsWith("exit ") && value !== 0);
+    return stepNumber(path) >= stepNumber(partsOf(failure?.[0] ?? "").path);
+  }
+  const { inputs } = scenario;
+  const wasFile = ![undefined, "dir"].includes(start().get(keyOf("type", path)) as string | undefined);
+  if (inputs ? inputs.some((glob) => globOf(glob).test(path)) : wasFile) return false;
   return b === NOW || (start().get(keyOf(observable, path)) ?? null) === b;
 }
 

@@ -11,6 +11,13 @@ export const OBSERVABLES: readonly string[] = [
 ];
 export const TREE_OBSERVABLES: ReadonlySet<string> = new Set(OBSERVABLES.slice(1, OBSERVABLES.indexOf("stderr")));
 
+export const COST_OBSERVABLES: readonly string[] = OBSERVABLES.slice(OBSERVABLES.indexOf("memory"));
+
+/** The streams, and what a suite reads out of them. */
+export function isText(observable: string): boolean {
+  return observable !== "exit" && !TREE_OBSERVABLES.has(observable) && !COST_OBSERVABLES.includes(observable);
+}
+
 /** What a time is shown as if it only says that something happened during the run. */
 export const NOW = "now";
 

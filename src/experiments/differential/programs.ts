@@ -7,9 +7,12 @@ import { quote } from "./shell.js";
 /** What a name on a run's PATH stands for. */
 export type Program = { link: string } | { script: string };
 
-/** A script may find its own files by the path that it was started with, which a link would hide. */
+/**
+ * A script may find its own files by the path that it was started with, which a link would hide. It may also wrap the
+ * real program of its name, so on its PATH these names come last.
+ */
 function programFor(path: string): Program {
-  return isScript(path) ? { script: `#!/bin/sh\nexec ${quote(path)} "$@"\n` } : { link: path };
+  return isScript(path) ? { script: `#!/bin/sh\nPATH=$UPSET_PATH exec ${quote(path)} "$@"\n` } : { link: path };
 }
 
 export type Toolset = Pick<Suite, "programs" | "scripts">;

@@ -10,8 +10,14 @@ const MINUTE_MS = 60_000;
 export interface Circumstances extends Places {
   /** In seconds. */
   since: number;
-  /** The build's own path, which a script knows itself by, and the name that both sides go by. */
-  build: [path: string, name: string];
+  /** The builds' own paths, which scripts know themselves by, and the name that both sides go by. */
+  builds: readonly string[];
+  name: string;
+}
+
+/** The longest first, as one path can start with another. */
+function withoutPaths(text: string, paths: readonly string[], name: string): string {
+  return paths.toSorted((x, y) => y.length - x.length).reduce((rest, path) => rest.replaceAll(path, () => name), text);
 }
 
 /** Turns a step's output into observables, without what differs from run to run or merely from path to path. */
@@ -31,7 +37,13 @@ export class Reader {
   read(stream: "stdout" | "stderr", bytes: Buffer, circumstances: Circumstances): [string, string][] {
     if (bytes.length === 0) return [];
     if (bytes.includes(0) && this.#replacements.length === 0) {
-      return [[stream, `${bytes.length} bytes, sha1:${hash("sha1", bytes)}`]];
+      const latin1 = (text: string): string => Buffer.from(text).toString("latin1");
+      const masked = withoutPaths(
+        bytes.toString("latin1"),
+        [circumstances.root, ...circumstances.builds].map(latin1),
+        "",
+      );
+      return [[stream, `binary, sha1:${hash("sha1", masked)}`]];
     }
     const text = this.#normalised(fromBytes(bytes), circumstances);
     const observables = stream === "stdout" ? this.#observables : [];
@@ -51,14 +63,12 @@ export class Reader {
     return stderr.split("\n").find((line) => this.#skipIf.some((pattern) => pattern.test(line)));
   }
 
-  #normalised(raw: string, { root, port, since, build: [path, name] }: Circumstances): string {
+  #normalised(raw: string, { root, port, since, builds, name }: Circumstances): string {
     const isNow = (time: number): boolean => time >= since * 1000 - MINUTE_MS && time <= Date.now();
-    const text = raw
-      .replaceAll(root, "{{root}}")
-      .replaceAll(path, () => name)
-      .replace(DATE_TIME, (all, year, month, day, time) =>
-        isNow(Date.parse(`${year}-${month}-${day}T${time}Z`)) ? NOW : all,
-      );
+    const text = withoutPaths(raw.replaceAll(root, "{{root}}"), builds, name).replace(
+      DATE_TIME,
+      (all, year, month, day, time) => (isNow(Date.parse(`${year}-${month}-${day}T${time}Z`)) ? NOW : all),
+    );
     const unported = port === "" ? text : text.replace(new RegExp(`\\b${port}\\b`, "g"), "{{port}}");
     return this.#replacements.reduce(
       (rest, [pattern, replacement]) => rest.replace(pattern, () => replacement),

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { toBytes } from "../../host/names.js";
-import { type Difference, TREE_OBSERVABLES } from "./observation.js";
+import { COST_OBSERVABLES, type Difference, TREE_OBSERVABLES } from "./observation.js";
 import { scriptsOf } from "./programs.js";
 import { argvOf, DEFAULT_TIMES, type Entry, modeOf, type Reading, type Scenario, withFolders } from "./scenario.js";
 import { quote, quoteExpanding } from "./shell.js";
@@ -9,6 +9,7 @@ import type { DiffBaseline, DiffVerdict } from "./spec.js";
 /** A larger input is copied from where it was. */
 const EMBEDDED_BYTES = 1024 ** 2;
 const SHOWN_DIFFERENCES = 20;
+const STEP_LIMIT_MS = 120_000;
 const INTERMITTENT_TRIES = 30;
 
 /** For each observable of a file, the command that prints it. */
@@ -32,9 +33,13 @@ function comment(text: string): string {
 
 function contentLines(path: string, { hole = 0, size = 0, seed = 1, text = "", from }: Entry): string[] {
   if (from !== undefined) {
-    if (statSync(toBytes(from)).size > EMBEDDED_BYTES) return [`cp ${quote(from)} ${path}`];
+    const stats = statSync(toBytes(from));
+    if (stats.size > EMBEDDED_BYTES) return [`cp ${quote(from)} ${path}`];
     const encoded = readFileSync(toBytes(from), "base64").replaceAll(/.{1,100}/g, "$&\n");
-    return [`base64 -d > ${path} << '.'\n${encoded}.`];
+    return [
+      `base64 -d > ${path} << '.'\n${encoded}.`,
+      ...(stats.blocks * 512 < stats.size ? [`fallocate -d ${path}`] : []),
+    ];
   }
   return [
     hole > 0 ? `truncate -s ${hole} ${path}` : `: > ${path}`,
@@ -44,9 +49,9 @@ function contentLines(path: string, { hole = 0, size = 0, seed = 1, text = "", f
 }
 
 /** A shell's word cannot hold a NUL. */
-function printed(text: string): string {
+function printed(text: string, quoted = quoteExpanding): string {
   const parts = text.split("\0");
-  return `printf '${parts.map(() => "%s").join("\\000")}' ${parts.map(quoteExpanding).join(" ")}`;
+  return `printf '${parts.map(() => "%s").join("\\000")}' ${parts.map(quoted).join(" ")}`;
 }
 
 function creationLines(entry: Entry): string[] {
@@ -110,7 +115,7 @@ function stepLines(scenario: Scenario, isMeasured: boolean): string[] {
     ];
     const command = `(cd ${quote(`./${step.cwd ?? ""}`)} && exec ${words.join(" ")})`;
     if (step.background) return [`${command} < /dev/null > /dev/null 2>&1 &`, 'daemons="$daemons $!"', "await_port"];
-    const fed = step.stdin === undefined ? `${command} < /dev/null` : `${printed(step.stdin)} | ${command}`;
+    const fed = step.stdin === undefined ? `${command} < /dev/null` : `${printed(step.stdin, quote)} | ${command}`;
     number++;
     return [`${fed} > "$work/stdout${number}" 2> "$work/stderr${number}"`, `echo $? > "$work/exit${number}"`];
   });
@@ -158,7 +163,7 @@ function installLines(baseline: DiffBaseline, { fromB = [], steps, env = {} }: S
 /** A shell script that needs nothing of upset's. It runs both builds, prints what differs, and exits with 1 if any does. */
 export function reproducer(baseline: DiffBaseline, scenario: Scenario, verdict: DiffVerdict): Buffer {
   const differences = verdict.differences.slice(0, SHOWN_DIFFERENCES);
-  const isMeasured = differences.some(({ observable }) => ["memory", "cpu", "wall"].includes(observable));
+  const isMeasured = differences.some(({ observable }) => COST_OBSERVABLES.includes(observable));
   // Reading a file changes its atime, so the times are printed first.
   const probes = differences.toSorted((x, y) => Number(y.observable === "atime") - Number(x.observable === "atime"));
   const rules = baseline.reading.replace.map(([pattern, text]) => ` |\n    replace ${quote(pattern)} ${quote(text)}`);
@@ -168,7 +173,7 @@ export function reproducer(baseline: DiffBaseline, scenario: Scenario, verdict: 
   return toBytes(`#!/bin/sh
 ${comment(`${scenario.name}, lane ${scenario.lane}: ${verdict.detail}`)}
 # Usage: sh THIS [A [B]]. It prints what differs, B first, and then exits with 1. It runs outside any sandbox.
-A=${quote(baseline.a.path)} B=${quote(baseline.b.path)} LIMIT=${verdict.outcome === "TIMEOUT" ? 10 : 120}
+A=${quote(baseline.a.path)} B=${quote(baseline.b.path)} LIMIT=${(verdict.limitMs ?? STEP_LIMIT_MS) / 1000}
 [ $# -lt 1 ] || A=$(realpath -s "$1")
 [ $# -lt 2 ] || B=$(realpath -s "$2")
 
@@ -192,26 +197,26 @@ ${HELPERS}
 offer() {
   if [ "$(head -c 2 "$1")" != '#!' ]; then ln -s "$1" "$2"; return; fi
   ln -s "$1" "$2.real"
-  printf '#!/bin/sh\\nexec "$(readlink "$0.real")" "$@"\\n' > "$2"
+  printf '#!/bin/sh\\nPATH=$UPSET_PATH exec "$(readlink "$0.real")" "$@"\\n' > "$2"
   chmod +x "$2"
 }
 
 perform() (
-  remove "$root"; rm -f "$work/cost"; mkdir "$root"; cd "$root" || exit
+  remove "$work/run"; rm -f "$work/cost"; mkdir -p "$root"; cd "$root" || exit
   ln -sfn "$work/$1" "$work/bin"
   daemons='' since=$(($(date +%s) - 1))
   make_tree
   PATH=$work/bin:$PATH run_steps
   [ -z "$daemons" ] || { kill $daemons; wait; }
-  show
+  if cd "$root" 2> /dev/null; then show; else echo "the tree is gone"; fi
 )
 
 umask 022
 work=$(mktemp -d) || exit 2
 trap 'remove "$work"' EXIT
-root=$work/tree port=$((20000 + $$ % 10000))
+root=$work/run/tree port=$((20000 + $$ % 10000))
 export ${variables.map(([name, value]) => `${name}=${quote(value)}`).join(" ")}
-export HOME="$work" UPSET_ROOT="$root" UPSET_PORT=$port
+export HOME="$work" UPSET_ROOT="$root" UPSET_PORT=$port UPSET_PATH="$PATH:$work/bin"
 mkdir "$work/a" "$work/b"
 ${installLines(baseline, scenario).join("\n")}
 

@@ -44,7 +44,7 @@ export interface Step {
 
 /**
  * One job, to be done by each of two builds. `{{root}}` is the tree's absolute path, and `{{port}}` a free port, in
- * steps, arguments, the environment, texts and link targets.
+ * steps, arguments, the environment, files' texts and link targets.
  */
 export interface Scenario {
   name: string;
@@ -60,7 +60,7 @@ export interface Scenario {
   /** It has not done its job unless the tree changes. */
   changesTree?: boolean;
   comparesAtime?: boolean;
-  /** Globs of the files that it only reads. A change to one is never a sign that a build does better. */
+  /** Globs of the files that it only reads; by default, all of the tree. Changing one is never doing better. */
   inputs?: string[];
   /** Globs of files whose content is free to differ, such as logs and archives. */
   opaque?: string[];

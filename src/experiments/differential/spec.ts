@@ -44,6 +44,8 @@ export interface DiffVerdict {
   runs: number;
   /** Where A differed only sometimes: in how many runs, and the chance of that were the builds alike. */
   intermittent?: { runs: number; p: number };
+  /** Of a TIMEOUT: about how long a step was given. */
+  limitMs?: number;
   /** A DIFF, or a TIMEOUT of A alone. */
   isRegression: boolean;
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import {
   closeSync,
   existsSync,
@@ -6,6 +7,7 @@ import {
   readdirSync,
   readSync,
   realpathSync,
+  rmdirSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -18,7 +20,7 @@ import type { RunnerContext } from "../../campaign/experiment.js";
 import { codeOf } from "../../host/errors.js";
 import { globOf } from "../../host/glob.js";
 import { checked, libc } from "../../host/libc.js";
-import { toBytes } from "../../host/names.js";
+import { fromBytes, toBytes } from "../../host/names.js";
 import type { Command } from "../../host/spawn.js";
 import { Family, sleep } from "./family.js";
 import { buildFixture } from "./fixture.js";
@@ -65,9 +67,8 @@ export class Stage {
     this.#context = context;
     this.#reader = new Reader(baseline.reading);
     this.#scratch = realpathSync(context.scratch);
-    this.#root = join(this.#scratch, "tree");
+    this.#root = join(this.#scratch, "run/tree");
     process.umask(0o022);
-    mkdirSync(this.#path("tmp"));
   }
 
   /** The tree before any step. */
@@ -82,24 +83,40 @@ export class Stage {
     const since = Math.floor((Date.now() - CLOCK_LAG_MS) / 1000);
     try {
       this.#select(build, scenario.fromB ?? []);
+      for (const name of ["run", "tmp"]) mkdirSync(this.#path(name));
       buildFixture(scenario.tree, places);
       this.#runSteps(scenario, places, limitMs, sample, (stream, bytes) => {
         const name = this.#baseline.programs[0] ?? "";
-        return this.#reader.read(stream, bytes, { ...places, since, build: [build.path, name] });
+        return this.#reader.read(stream, bytes, {
+          ...places,
+          since,
+          name,
+          builds: [build.path, this.#baseline.a.path, this.#baseline.b.path],
+        });
       });
       this.#context.assertRoom();
     } finally {
       const opaque = scenario.opaque?.map(globOf) ?? [];
       const isOpaque = (path: string): boolean => opaque.some((glob) => glob.test(path));
-      new Survey(sample.seen, this.#root, {
-        since,
-        isOpaque,
-        comparesAtime: scenario.comparesAtime ?? false,
-      }).harvest();
-      for (const name of readdirSync(this.#path("tmp")))
-        rmSync(join(this.#path("tmp"), name), { recursive: true, force: true });
+      const options = { since, isOpaque, comparesAtime: scenario.comparesAtime ?? false };
+      new Survey(sample.seen, this.#root, options).harvest();
+      new Survey(new Map(), this.#path("tmp"), { ...options, isOpaque: () => true }).harvest();
+      this.#sweepBeside(sample.seen);
     }
     return sample;
+  }
+
+  /** What a run has left beside its tree counts too. Whatever the surveys could not remove, coreutils can. */
+  #sweepBeside(seen: Observation): void {
+    const run = this.#path("run");
+    const left = existsSync(run) ? readdirSync(run, "buffer").map(fromBytes) : [];
+    for (const name of left.filter((each) => each !== "tree"))
+      seen.set(keyOf("type", `../${name}`), "left beside the tree");
+    if (left.length > 0 || existsSync(this.#path("tmp"))) {
+      spawnSync("sh", ["-c", 'chmod -R u+rwx "$@"; rm -rf "$@"', "sh", run, this.#path("tmp")]);
+    } else if (existsSync(run)) {
+      rmdirSync(run);
+    }
   }
 
   #path(name: string): string {
@@ -185,13 +202,17 @@ export class Stage {
         HOME: this.#path("tmp"),
         TMPDIR: this.#path("tmp"),
       },
-      ...{ UPSET_ROOT: places.root, UPSET_PORT: places.port },
+      ...{
+        UPSET_ROOT: places.root,
+        UPSET_PORT: places.port,
+        UPSET_PATH: `${this.#baseline.env.PATH}:${this.#path("bin")}`,
+      },
       ...Object.fromEntries(own),
     };
     const [output, errors] = step.background
       ? ["/dev/null", "/dev/null"]
       : [this.#path("stdout"), this.#path("stderr")];
-    const input = step.stdin === undefined ? undefined : this.#inputOf(toBytes(expand(step.stdin, places)));
+    const input = step.stdin === undefined ? undefined : this.#inputOf(toBytes(step.stdin));
     const command: Command = { argv, env, folder: join(places.root, step.cwd ?? "."), input, output, errors };
     const [name = ""] = argv;
     const paths = name.includes("/") ? [name] : (env.PATH ?? "").split(":").map((folder) => join(folder, name));

@@ -12,7 +12,7 @@ import {
   rmdirSync,
   unlinkSync,
 } from "node:fs";
-import { NS_PER_SECOND, readAttributes } from "../../host/file-calls.js";
+import { NS_PER_SECOND, readAttributes, seekData } from "../../host/file-calls.js";
 import { fromBytes } from "../../host/names.js";
 import { ACL_ATTRIBUTES, decodeAcl } from "./acl.js";
 import { keyOf, NOW, type Observation, type Value } from "./observation.js";
@@ -33,6 +33,9 @@ const SHOWN_BYTES = 60;
 const SLASH = Buffer.from("/");
 const NUL = Buffer.of(0);
 const chunk = Buffer.allocUnsafeSlow(256 * 1024);
+const ZEROS = Buffer.alloc(chunk.length);
+/** The kernel takes no path much longer. What lies deeper is not read, and is left in place. */
+const LONGEST_PATH = 3800;
 
 export interface SurveyOptions {
   /** A time from here until the survey, in seconds, only says "now". */
@@ -52,18 +55,25 @@ export function secondsText(ns: bigint): string {
   return `${ns < 0n ? "-" : ""}${size / NS_PER_SECOND}.${String(size % NS_PER_SECOND).padStart(9, "0")}`;
 }
 
+/** Stretches of zeros are passed over, written or not, so that a vast hole costs nothing. */
+function digestOf(fd: number, size: number): string {
+  const digest = createHash("sha1").update(`${size}`);
+  for (let at = 0; at < size; at += chunk.length) {
+    const data = size > chunk.length ? seekData(fd, at) : at;
+    if (data === undefined) break;
+    at = data - (data % chunk.length);
+    const part = chunk.subarray(0, readSync(fd, chunk, 0, chunk.length, at));
+    if (!part.equals(ZEROS.subarray(0, part.length))) digest.update(` ${at} `).update(part);
+  }
+  return `digest:${digest.digest("hex")}`;
+}
+
 function contentOf(path: Buffer, size: bigint): string {
   if (size === 0n) return '""';
   const fd = openSync(path, "r");
   try {
-    let length = readSync(fd, chunk);
-    if (size <= SHOWN_BYTES) return JSON.stringify(fromBytes(chunk.subarray(0, length)));
-    const digest = createHash("sha1");
-    for (let left = Number(size); length > 0; length = left > 0 ? readSync(fd, chunk) : 0) {
-      digest.update(chunk.subarray(0, length));
-      left -= length;
-    }
-    return `sha1:${digest.digest("hex")}`;
+    if (size > SHOWN_BYTES) return digestOf(fd, Number(size));
+    return JSON.stringify(fromBytes(chunk.subarray(0, readSync(fd, chunk))));
   } finally {
     closeSync(fd);
   }
@@ -93,6 +103,7 @@ export class Survey {
   readonly #now: [bigint, bigint];
   /** A file's later names are not read again: the first reading has changed its atime. */
   readonly #linked = new Map<bigint, { facts: Facts; names: string[] }>();
+  #hasLeftSome = false;
 
   constructor(seen: Observation, root: string, options: SurveyOptions) {
     this.#seen = seen;
@@ -123,10 +134,12 @@ export class Survey {
       unlinkSync(path);
       return;
     }
+    this.#hasLeftSome ||= path.length > LONGEST_PATH;
+    if (path.length > LONGEST_PATH) return;
     for (const child of readdirSync(path, "buffer")) {
       this.#visit(name === "." ? fromBytes(child) : `${name}/${fromBytes(child)}`, Buffer.concat([path, SLASH, child]));
     }
-    rmdirSync(path);
+    if (!this.#hasLeftSome) rmdirSync(path);
   }
 
   #factsOf(name: string, path: Buffer, stats: BigIntStats): Facts {

@@ -1,6 +1,7 @@
 import { codeOf } from "../../host/errors.js";
+import { fisherGreater } from "../../stats/fisher.js";
 import { costDifferences, differencesOf, disputedKeys } from "./compare.js";
-import { passGate, type Samples } from "./gate.js";
+import { INTERMITTENT_RUNS, passGate, type Samples, SIGNIFICANCE } from "./gate.js";
 import { judge, unexcused } from "./judge.js";
 import type { Difference, Observation, Sample } from "./observation.js";
 import type { Build, Scenario } from "./scenario.js";
@@ -55,7 +56,7 @@ export class Trial {
 
   /** What one more run of each side shows, with no gate. */
   glance(): Difference[] {
-    if (!this.#runUpTo(this.samples.a.length + 1)) return [];
+    if (!this.#runUpTo(this.samples.a.length + 1)) return this.#hang();
     const [a, b] = [this.samples.a.at(-1), this.samples.b.at(-1)] as [Sample, Sample];
     const costs = this.#baseline.cost ? costDifferences([a.cost], [b.cost]) : [];
     const differences = [...differencesOf(a.seen, b.seen, disputedKeys([a.seen, b.seen])), ...costs];
@@ -75,25 +76,28 @@ export class Trial {
     return true;
   }
 
-  /** A hang of A alone is a regression, once it has happened again. */
+  /** Where A alone has timed out in the last runs. */
+  #hang(): Difference[] {
+    const [a, b] = [this.samples.a.at(-1), this.samples.b.at(-1)] as [Sample, Sample];
+    const exits = [...a.seen.keys(), ...b.seen.keys()].filter((key) => key.startsWith("exit "));
+    const differences = a.timedOut && !b.timedOut ? differencesOf(a.seen, b.seen, [...new Set(exits)]) : [];
+    return unexcused(differences, this.#scenario, this.#baseline.allow);
+  }
+
+  /** A hang of A alone is a regression if it comes every time, or too often for chance. */
   #timeout(): DiffVerdict {
     const { a, b } = this.samples;
-    if (b.at(-1)?.timedOut) return this.#plain("TIMEOUT", a.at(-1)?.timedOut ? "both sides timed out" : "B timed out");
-    this.#runUpTo(a.length + 1);
-    const [lastA, lastB] = [a.at(-1), b.at(-1)] as [Sample, Sample];
-    if (!lastA.timedOut || lastB.timedOut) return this.#plain("TIMEOUT", "A timed out, but not every time");
+    const differences = this.#hang();
+    const hangs = (): number => a.filter(({ timedOut }) => timedOut).length;
+    const chance = (): number => fisherGreater(hangs(), a.length, 0, b.length);
+    const isProven = (): boolean => (hangs() > 1 && hangs() === a.length) || chance() < SIGNIFICANCE;
+    while (!b.at(-1)?.timedOut && !isProven() && a.length < INTERMITTENT_RUNS) this.#runUpTo(a.length + 1);
 
-    const exits = differencesOf(
-      lastA.seen,
-      lastB.seen,
-      [...lastB.seen.keys()].filter((key) => key.startsWith("exit ")),
-    );
-    const differences = unexcused(exits, this.#scenario, this.#baseline.allow);
-    return {
-      ...this.#plain("TIMEOUT", "A timed out, and B did not"),
-      differences,
-      isRegression: differences.length > 0,
-    };
+    if (b.at(-1)?.timedOut) return this.#plain("TIMEOUT", hangs() > 0 ? "both sides timed out" : "B timed out");
+    const isRegression = isProven() && differences.length > 0;
+    const intermittent = hangs() < a.length ? { runs: hangs(), p: chance() } : undefined;
+    const verdict = this.#plain("TIMEOUT", `A timed out in ${hangs()} of ${a.length} runs, and B in none`);
+    return { ...verdict, differences, isRegression, intermittent, limitMs: this.#timeoutMs ?? LIMITS.spareMs };
   }
 
   #plain(outcome: Outcome, detail: string): DiffVerdict {

@@ -59,7 +59,9 @@ export function entriesOfInputs(inputs: readonly string[]): Entry[] {
   for (const input of new Set(inputs)) {
     try {
       if (entries.some(({ path }) => path === basename(input))) throw new Error("another input has the same name");
-      visit(basename(input), realpathSync(input));
+      // A link to another input stays one. Any other would dangle, so it stands for what it leads to.
+      const target = lstatSync(input).isSymbolicLink() ? readlinkSync(input) : undefined;
+      visit(basename(input), inputs.some((other) => basename(other) === target) ? input : realpathSync(input));
     } catch (error) {
       throw new UsageError(`--input ${input}: ${messageOf(error)}`);
     }

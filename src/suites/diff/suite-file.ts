@@ -60,10 +60,11 @@ function treeProblem(tree: readonly Entry[]): string | undefined {
   return undefined;
 }
 
-function needsRoot({ type, owner, group }: Entry): boolean {
-  const isForeign =
-    (owner ?? process.getuid?.()) !== process.getuid?.() || (group ?? process.getgid?.()) !== process.getgid?.();
-  return type === "char" || type === "block" || isForeign;
+/** An ordinary user's sandbox knows no other user or group. */
+function needsRoot({ type, owner, group, acl = "", defaultAcl = "" }: Entry): boolean {
+  const own = { u: process.getuid?.(), g: process.getgid?.() };
+  const named = [...`${acl},${defaultAcl},u:${owner},g:${group}`.matchAll(/([ug]):(\d+)/g)];
+  return type === "char" || type === "block" || named.some(([, kind, id]) => Number(id) !== own[kind as "u" | "g"]);
 }
 
 /** One for each combination of a scenario's matrix. `inputs` go into every tree. */

@@ -60,7 +60,11 @@ const mode = z.preprocess(
   (value) => (typeof value === "string" && /^[0-7]{3,4}$/.test(value) ? Number.parseInt(value, 8) : value),
   z.number(MODE_RULE).int(MODE_RULE).min(0, MODE_RULE).max(0o7777, MODE_RULE),
 );
-const acl = z.string("must be text").regex(ACL_TEXT, 'must be like "u::rw,u:1000:r,g::r,m::r,o::-"');
+const ACL_RULE = 'must be like "u::rw,u:1000:r,g::r,m::r,o::-", with a mask if it names anyone';
+const acl = z
+  .string(ACL_RULE)
+  .regex(ACL_TEXT, ACL_RULE)
+  .refine((text) => ["u::", "g::", "o::", /\d/.test(text) ? "m::" : ""].every((part) => text.includes(part)), ACL_RULE);
 const id = wholeNumber(0, 2 ** 32 - 2);
 const env = z.record(z.string().regex(/^[A-Za-z_]\w*$/), WORD, "must be a table of variables");
 const choice = z.union([WORD, listOf(WORD)], "must be an argument or a list of them");

@@ -4,11 +4,12 @@ import { RECEIVER_ROOT, SENDER_ROOT, type Transfer } from "./transfer.js";
 /** The far end has a name of its own, so that it can be another build. */
 export const CLIENT = "rsync";
 export const SERVER = "rsync-server";
+export const RRSYNC = "own-rrsync";
 
 /** Stand-ins for ssh. Each drops the host's name, and runs the rest as sshd would. */
 export const SCRIPTS: Record<string, string> = {
   "local-shell": '#!/bin/sh\nshift\neval "exec $*"\n',
-  "forced-shell": '#!/bin/sh\nshift\nSSH_ORIGINAL_COMMAND="$*" exec rrsync "$UPSET_ROOT"\n',
+  "forced-shell": `#!/bin/sh\nshift\nSSH_ORIGINAL_COMMAND="$*" exec ${RRSYNC} "$UPSET_ROOT"\n`,
 };
 
 interface Transport {

@@ -1,12 +1,11 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { z } from "zod";
 import { FLAG, TEXT } from "../../campaign/option-types.js";
 import { COMPARISON_OPTIONS, type ComparisonOptions, toSettings } from "../../experiments/differential/options.js";
 import type { Build } from "../../experiments/differential/scenario.js";
 import type { DiffSettings } from "../../experiments/differential/spec.js";
-import { messageOf, UsageError } from "../../host/errors.js";
-import { SERVER } from "./lanes.js";
+import { UsageError } from "../../host/errors.js";
+import { rrsyncOf } from "./rrsync.js";
 
 export interface RsyncOptions extends ComparisonOptions {
   /** One sweep, several with commas, or `all`, which is the default. */
@@ -32,25 +31,13 @@ export const RSYNC_OPTIONS = {
   ...{ matrix: FLAG.optional(), rootExtra: FLAG.optional() },
 } satisfies Record<keyof RsyncOptions, z.ZodType>;
 
-/** Where the script, in Python or the older Perl, names the rsync that it starts. */
-const RSYNC_SETTING = /^(RSYNC = |use constant RSYNC => )'[^']*'/m;
-
-function withRrsync(build: Build, given: string | undefined): Build {
-  const folder = existsSync(build.path) ? dirname(realpathSync(build.path)) : undefined;
-  const beside = folder === undefined ? [] : [join(folder, "rrsync"), join(folder, "support/rrsync")];
-  const path = given ?? beside.find((each) => existsSync(each));
-  if (path === undefined) return build;
-  try {
-    const script = readFileSync(path, "utf8");
-    // A script of the user's own may start rsync in any way, and finds its own build on the PATH.
-    return { ...build, scripts: { rrsync: script.replace(RSYNC_SETTING, `$1'${SERVER}'`) } };
-  } catch (error) {
-    throw new UsageError(`cannot read the rrsync script: ${messageOf(error)}`);
-  }
+function withRrsync({ path }: Build, given: string | undefined): Build {
+  return { path, scripts: rrsyncOf(path, given) };
 }
 
 export function toSpec(options: RsyncOptions, isListing = false): RsyncSpec {
   const { cwd = ".", rrsyncA, rrsyncB, sweep = "all", matrix = false, rootExtra = false } = options;
+  if (matrix && sweep !== "all") throw new UsageError("--matrix has scenarios of its own, so --sweep does not apply");
   const settings = toSettings(options, isListing);
   return {
     ...settings,

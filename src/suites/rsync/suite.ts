@@ -4,16 +4,17 @@ import type { Scenario, Suite } from "../../experiments/differential/scenario.js
 import type { DiffShapes } from "../../experiments/differential/spec.js";
 import { UsageError } from "../../host/errors.js";
 import { nearMatches } from "../../host/near-matches.js";
-import { CLIENT, SCRIPTS, SERVER } from "./lanes.js";
+import { CLIENT, RRSYNC, SCRIPTS, SERVER } from "./lanes.js";
 import type { RsyncSpec } from "./options.js";
 import { READING } from "./reading.js";
+import { rrsyncOf } from "./rrsync.js";
 
 /** With the common flags, what `--loop` adds to a transfer. */
 const MORE_LOOP_ARGS = ["--delete", "--no-inc-recursive", "--protocol=30", "--fsync", "--preallocate", "-y", "-m"];
 
 function skipReason({ lane, sweep }: Scenario, { a, b }: RsyncSpec, rootSweeps: readonly string[]): string | undefined {
   if (rootSweeps.includes(sweep) && process.getuid?.() !== 0) return "it needs root";
-  const without = [a, b].findIndex(({ scripts }) => scripts.rrsync === undefined);
+  const without = [a, b].findIndex(({ scripts }) => scripts[RRSYNC] === undefined);
   if (!lane.startsWith("rrsync") || without < 0) return undefined;
   return `${"AB"[without]} has no rrsync beside it; --rrsync-${"ab"[without]} can name one`;
 }
@@ -53,6 +54,7 @@ export const source: DiffSuite<RsyncSpec> = {
   kind: "rsync",
   module: import.meta.url,
   load,
+  scriptsBeside: rrsyncOf,
   isLong: ({ sweeps, only, loop }) => loop !== undefined || (sweeps.includes("all") && only === undefined),
 };
 export const experiment: Experiment<DiffShapes<RsyncSpec>> = differentialExperiment(source);

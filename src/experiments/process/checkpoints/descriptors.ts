@@ -1,9 +1,9 @@
 import { closeSync, constants, fstatSync, readdirSync, readlinkSync } from "node:fs";
+import { lseek } from "../../../host/file-calls.js";
 import { checked, libc } from "../../../host/libc.js";
 import { SYSTEM_CALLS } from "../tracer/system-calls.js";
 
 const syscall = libc.func("long syscall(long number, long first, long second, long third)");
-const lseek = libc.func("int64_t lseek(int fd, int64_t offset, int whence)");
 const fcntl = libc.func("int fcntl(int fd, int command, int value)");
 const [SEEK_SET, SEEK_CUR, F_GETFL, F_SETFL] = [0, 1, 3, 4];
 const STATELESS_DEVICES = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];

@@ -130,7 +130,6 @@ export const WRITTEN_FILES: Transfer[] = ["out/file", "{{root}}/out/file", "src/
 export const SPECIAL_FILES: Transfer[] = [
   ...["/dev/null", "/dev/stderr"].map((path) => t(["-a", `--log-file=${path}`, "--log-file-format=%o %n"], STALE)),
   ...["--exclude-from=", "--include-from=", "--filter=merge "].map((option) => t(["-a", `${option}/dev/null`], STALE)),
-  t("-a --only-write-batch=/dev/null", STALE, { isIdle: true }),
 ];
 
 /** Folders on the way that may be entered and not listed, as home folders often are. */
