@@ -5,7 +5,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     // A tracer blocks in waitpid and reaps every child of its process.
     pool: "forks",
-    maxWorkers: 2,
+    // More than the cores of a small machine, as many tests wait for a time limit or for rsync.
+    maxWorkers: 3,
     testTimeout: 180_000,
     hookTimeout: 180_000,
   },

@@ -17,7 +17,10 @@ export async function nativeMs(command: readonly string[], aboutMs: number): Pro
 
 /** A command that takes about this long here. */
 export async function commandTaking(name: string, ms: number): Promise<string[]> {
-  const ROUNDS = 200;
-  const trial = await nativeMs([PROGRAM, name, String(ROUNDS)], 200);
-  return [PROGRAM, name, String(Math.round((ROUNDS * ms) / trial))];
+  let command = [PROGRAM, name, "200"];
+  for (const aboutMs of [200, ms]) {
+    const rounds = (Number(command[2]) * ms) / (await nativeMs(command, aboutMs));
+    command = [PROGRAM, name, String(Math.round(rounds))];
+  }
+  return command;
 }

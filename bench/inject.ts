@@ -1,13 +1,14 @@
-// What an injection costs, in native runs. Usage: inject.ts [ZOFI]
+// What an injection costs, in native runs. Usage: npm run bench bench/inject.ts [ZOFI [PROGRAM...]]
 import { commandTaking, nativeMs } from "./compute.js";
 import { check, MAIN, newFolder, summaryIn, timed } from "./measure.js";
 
 const RUNS = 1000;
 const PEER_RUNS = 200;
 const MS = 50;
-const [zofi] = process.argv.slice(2);
+const PROGRAMS = ["matmul", "sort", "nbody", "monte-carlo", "hash", "countdown"];
+const [zofi, ...chosen] = process.argv.slice(2);
 
-for (const name of ["matmul", "sort", "nbody", "monte-carlo", "hash", "countdown"]) {
+for (const name of chosen.length > 0 ? chosen : PROGRAMS) {
   const command = await commandTaking(name, MS);
   const dir = newFolder();
   const before = await nativeMs(command, MS);

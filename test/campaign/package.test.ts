@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { newFolder } from "../support/folders.ts";
@@ -18,8 +18,8 @@ beforeAll(() => {
   const tarball = execFileSync("npm", pack, { cwd: ROOT, encoding: "utf8" }).trim().split("\n").at(-1);
   execFileSync("tar", ["-xf", join(project, tarball), "--strip-components=1", "-C", installed]);
 
-  for (const [path, { dev }] of Object.entries(readJson(ROOT, "package-lock.json").packages)) {
-    const isForUsers = path !== "" && !dev && (!path.includes("@koromix/") || path.endsWith("linux-x64"));
+  for (const [path, { dev, optional }] of Object.entries(readJson(ROOT, "package-lock.json").packages)) {
+    const isForUsers = path !== "" && !dev && (!optional || existsSync(join(ROOT, path)));
     if (isForUsers) cpSync(join(ROOT, path), join(project, path), { recursive: true });
   }
   chmodSync(dirname(project), 0o755);

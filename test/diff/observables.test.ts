@@ -70,7 +70,7 @@ test("arguments, stdin and the environment reach both builds as they are", async
 
 test.each([
   ["wall", "sleep 0.7"],
-  ["cpu", "perl -e '1 while (times)[0] < 0.35'"],
+  ["cpu", "perl -e 'do { 1 for 1 .. 1e5 } while (times)[0] < 0.3'"],
   ["memory", "(perl -e '$x = \"x\" x 60e6; select undef, undef, undef, 0.05' &) ; sleep 0.2"],
 ])("--cost sees %s", async (observable, deed) => {
   expect((await diff(deed, "sleep 0.2")).run.outcome).toBe("OK");

@@ -31,13 +31,14 @@ function optionOf(arg: string): string {
 }
 
 function verdictOf({ outcome, record }: StoredRun): DiffVerdict {
-  const { detail, differences, intermittent, runs_per_side } = record as DiffRecord;
+  const { detail, differences, intermittent, runs_per_side, limit_ms } = record as DiffRecord;
   return {
     outcome: outcome as DiffVerdict["outcome"],
     detail,
     differences,
     intermittent,
     runs: runs_per_side,
+    limitMs: limit_ms,
     isRegression: true,
   };
 }
@@ -49,11 +50,8 @@ async function shrunk<Spec>(
 ): Promise<Omit<Cause, "cases">> {
   const { scenario } = run.plan as DiffPlan;
   const verdict = verdictOf(run);
-  const attempt = await context.attempt({
-    scenario,
-    shrink: { symptom, isIntermittent: verdict.intermittent !== undefined },
-  });
-  const result = attempt.kind === "finished" && attempt.result.isRegression ? attempt.result : undefined;
+  const attempt = await context.attempt({ scenario, shrink: verdict });
+  const result = attempt.kind === "finished" ? attempt.result : undefined;
   return { symptom, scenario, ...result?.shrunk, verdict: result ?? verdict };
 }
 

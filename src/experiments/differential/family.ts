@@ -2,7 +2,6 @@ import { closeSync, readdirSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
 import { checked, libc } from "../../host/libc.js";
-import { type Command, spawnInSession } from "../../host/spawn.js";
 
 const wait4 = libc.func("int wait4(int pid, void *status, int options, void *usage)");
 const kill = libc.func("int kill(int pid, int signal)");
@@ -59,10 +58,6 @@ export class Family implements Disposable {
   constructor(measuresMemory: boolean) {
     this.#measuresMemory = measuresMemory;
     checked("prctl", prctl(PR_SET_CHILD_SUBREAPER, 1));
-  }
-
-  start(path: string, command: Command): number {
-    return spawnInSession(path, command);
   }
 
   endingOf(pid: number): number | string | undefined {

@@ -5,7 +5,7 @@ import { symptomOf } from "./compare.js";
 import type { Sample } from "./observation.js";
 import type { Build, Scenario } from "./scenario.js";
 import { shrink } from "./shrink.js";
-import type { DiffBaseline, DiffPlan, DiffResult, DiffShapes } from "./spec.js";
+import type { DiffBaseline, DiffResult, DiffShapes, DiffVerdict } from "./spec.js";
 import { Stage } from "./stage.js";
 import { Trial } from "./trial.js";
 
@@ -54,25 +54,23 @@ export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
     return isKept ? { ...verdict, observations: { a: listing(a[0]), b: listing(b[0]) } } : verdict;
   }
 
-  #shrink(
-    baseline: DiffBaseline,
-    scenario: Scenario,
-    { symptom, isIntermittent }: NonNullable<DiffPlan["shrink"]>,
-  ): DiffResult {
+  #shrink(baseline: DiffBaseline, scenario: Scenario, found: DiffVerdict): DiffResult {
+    const symptom = symptomOf(found.differences);
     const shows = (candidate: Scenario, a?: Build): boolean => {
       const trial = this.#trial(baseline, candidate, a);
-      for (let glances = isIntermittent ? INTERMITTENT_GLANCES : 1; glances > 0; glances--) {
+      for (let glances = found.intermittent ? INTERMITTENT_GLANCES : 1; glances > 0; glances--) {
         const differences = trial.glance();
         if (differences.length > 0 && symptomOf(differences) === symptom) return true;
       }
       return false;
     };
     const until = performance.now() + SHRINK_MS;
-    let least = shrink(scenario, (candidate) => performance.now() < until && shows(candidate));
+    const smaller = shrink(scenario, (candidate) => performance.now() < until && shows(candidate));
 
     // Shrinking looks once at each candidate, and what it ends with has to pass the gate.
-    let verdict = this.#trial(baseline, least).verdict();
-    if (!verdict.isRegression) [least, verdict] = [scenario, this.#trial(baseline, scenario).verdict()];
+    const isSmaller = smaller.args.length + smaller.tree.length < scenario.args.length + scenario.tree.length;
+    const confirmed = isSmaller ? this.#trial(baseline, smaller).verdict() : undefined;
+    const [least, verdict] = confirmed?.isRegression ? [smaller, confirmed] : [scenario, found];
 
     const { builds } = baseline;
     const lastGood = lastAtMost(builds.length, (index) => Number(shows(least, builds[index])), 0);

@@ -19,6 +19,8 @@ export type DiffRecord = Pick<DiffVerdict, "detail" | "differences" | "allowed" 
   difference_count?: number;
   runs_per_side: number;
   regression: boolean;
+  /** Of a TIMEOUT. */
+  limit_ms?: number;
   /** What it is grouped by. */
   symptom?: string;
 };
@@ -36,7 +38,7 @@ export function recordOf({ scenario }: DiffPlan, verdict: DiffVerdict): DiffReco
     differences: abridged(differences),
     difference_count: differences.length > MOST_DIFFERENCES ? differences.length : undefined,
     allowed: allowed && abridged(allowed),
-    ...{ intermittent, runs_per_side: runs, regression: isRegression },
+    ...{ intermittent, runs_per_side: runs, regression: isRegression, limit_ms: verdict.limitMs },
     symptom: isRegression ? symptomOf(differences) : undefined,
   };
 }

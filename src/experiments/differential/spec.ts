@@ -30,8 +30,8 @@ export interface DiffBaseline extends DiffSettings, Omit<Suite, "scenarios"> {
 
 export interface DiffPlan {
   scenario: Scenario;
-  /** Asks, in place of a verdict, for the least of the scenario that still has this symptom. */
-  shrink?: { symptom: string; isIntermittent: boolean };
+  /** Asks, in place of a verdict, for the least of the scenario that still has the symptom of this one. */
+  shrink?: DiffVerdict;
 }
 
 export interface DiffVerdict {

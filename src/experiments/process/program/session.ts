@@ -68,8 +68,9 @@ export class Session {
     }
     const doubtful = await this.#doubtful(attempts);
     const results: ProgramResult[] = [];
-    for (const attempt of attempts)
+    for (const attempt of attempts) {
       results.push((doubtful(attempt) ? await this.#attemptOnce(attempt.plan, true) : attempt).result);
+    }
     return results;
   }
 
