@@ -8,6 +8,8 @@ import type { DiffPlan, DiffShapes, DiffVerdict } from "./spec.js";
 const EXAMPLES = 5;
 /** For one symptom. A build that breaks everything has no hundred causes, and the rest are grouped unshrunk. */
 const MOST_SHRINKS = 12;
+/** The commonest so many are shrunk. Each of the others is one finding, as it is. */
+const MOST_SYMPTOMS = 100;
 
 /** A regression, with only what grouping needs: a long campaign can have very many. */
 interface Case {
@@ -85,15 +87,18 @@ export async function findCauses<Spec>(
     if (symptom === undefined) continue;
     const { scenario } = plan as DiffPlan;
     const complexity = 1000 * Number(scenario.lane !== "local") + 10 * args.length + scenario.steps.length;
-    bySymptom
-      .set(symptom, bySymptom.get(symptom) ?? [])
-      .get(symptom)
-      ?.push({ index, args, complexity });
+    const cases = bySymptom.get(symptom) ?? [];
+    cases.push({ index, args, complexity });
+    bySymptom.set(symptom, cases);
   }
   if (bySymptom.size > 0) context.log(`shrinking the findings, which have ${bySymptom.size} different symptoms`);
-  const causes = (
-    await Promise.all([...bySymptom].map(([symptom, cases]) => causesOf(symptom, cases, context)))
-  ).flat();
+  const commonestFirst = [...bySymptom].sort(([, x], [, y]) => y.length - x.length);
+  const grouped = commonestFirst.map(([symptom, cases], rank) => {
+    if (rank < MOST_SYMPTOMS) return causesOf(symptom, cases, context);
+    const run = context.run((cases[0] as Case).index);
+    return [{ symptom, cases, scenario: (run.plan as DiffPlan).scenario, verdict: verdictOf(run) }];
+  });
+  const causes: Cause[] = (await Promise.all(grouped)).flat();
   causes.sort((x, y) => y.cases.length - x.cases.length || (x.cases[0]?.index ?? 0) - (y.cases[0]?.index ?? 0));
 
   return causes.map(({ symptom, cases, scenario, verdict, firstBad }, number) => {

@@ -53,7 +53,8 @@ export class Reader {
     for (const line of text.split(/(?<=\n)/)) {
       const [name] = observables.find(([, pattern]) => pattern.test(line)) ?? [stream];
       const lines = groups.get(name) ?? [];
-      if (line !== "") groups.set(name, lines).get(name)?.push(line);
+      lines.push(line);
+      if (line !== "") groups.set(name, lines);
     }
     return [...groups].map(([name, lines]) => [name, (this.#sortsLines ? lines.sort() : lines).join("")]);
   }

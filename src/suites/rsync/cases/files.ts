@@ -31,7 +31,7 @@ export const MODES: Transfer[] = [
       t("-a --no-whole-file", [file("src/f", { size: 9000 }), file("dest/f", { size: 4000, mode })], {
         name: `over a file of ${octal}`,
       }),
-      t("-a --inplace", [file("src/f", { size: 9000 }), file("dest/f", { size: 4000, mode })], {
+      t("-a --inplace", [file("src/f", { size: 9000 }), file("src/g"), file("dest/f", { size: 4000, mode })], {
         name: `into a file of ${octal}`,
         expectExit: [23],
       }),
