@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { build, fileOf, inject } from "../support/inject.ts";
 import { campaign, upset } from "../support/upset.ts";
 
-const habits = build("habits.c", "-pie");
+const habits = build("habits.c");
 const data = fileOf("data", "12345\n");
 const numbers = fileOf("numbers", "1\n2\n3\n4\n5\n6\n7\n8\n");
 

@@ -8,6 +8,6 @@ const PROGRAMS = fileURLToPath(new URL("../programs", import.meta.url));
 export function compile(args, name = "program") {
   const output = newPath(name);
   const compiler = args.some((arg) => arg.endsWith(".cc")) ? "g++" : "gcc";
-  execFileSync(compiler, ["-O2", "-pthread", "-o", output, ...args], { cwd: PROGRAMS });
+  execFileSync(compiler, ["-O2", "-pthread", "-o", output, ...args], { cwd: PROGRAMS, stdio: "pipe" });
   return output;
 }
