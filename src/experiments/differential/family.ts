@@ -1,16 +1,14 @@
 import { closeSync, readdirSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
-import { checked, libc } from "../../host/libc.js";
+import { adoptOrphans, checked, libc } from "../../host/libc.js";
 
 const wait4 = libc.func("int wait4(int pid, void *status, int options, void *usage)");
 const kill = libc.func("int kill(int pid, int signal)");
 const poll = libc.func("int poll(void *fds, unsigned long count, int ms)");
-const prctl = libc.func("int prctl(int option, unsigned long value)");
 const syscall = libc.func("long syscall(long number, long first, long second)");
 
 const PIDFD_OPEN = 434;
-const PR_SET_CHILD_SUBREAPER = 36;
 const [WNOHANG, POLLIN] = [1, 1];
 const { SIGKILL } = constants.signals;
 const SAMPLE_MS = 4;
@@ -57,7 +55,7 @@ export class Family implements Disposable {
 
   constructor(measuresMemory: boolean) {
     this.#measuresMemory = measuresMemory;
-    checked("prctl", prctl(PR_SET_CHILD_SUBREAPER, 1));
+    adoptOrphans();
   }
 
   endingOf(pid: number): number | string | undefined {
