@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { processes } from "../../bench/processes.ts";
-import { COIN, diff, namesOf, reproduce, script } from "../support/diff.ts";
+import { diff, everyFourth, namesOf, reproduce, script } from "../support/diff.ts";
 import { newFolder, newPath } from "../support/folders.ts";
 import { fileOf } from "../support/inject.ts";
 import { campaign, exported, readJson, startUpset, upset } from "../support/upset.ts";
@@ -21,7 +21,7 @@ test("noise does not hide a steady difference beside it", async () => {
 });
 
 test("what A alone gets wrong most of the time is a finding, by an exact test", async () => {
-  const result = await diff(`${COIN} && ${COIN} || echo wrong`, "true", ["--repeat", 12], 1);
+  const result = await diff(`${everyFourth()} || echo wrong`, "true", ["--no-sandbox"], 1);
   expect(result.run).toMatchObject({ outcome: "DIFF", runs_per_side: 30, differences: [{ a: "wrong\n" }] });
   expect(result.run.intermittent.p).toBeLessThan(0.001);
   expect((await reproduce(result)).status).toBe(1);
@@ -155,7 +155,7 @@ test("B's failure excuses neither a damaged input nor an earlier step", async ()
 });
 
 test("a hang in most of A's runs is a regression", async () => {
-  const { run } = await diff(`${COIN} && ${COIN} || sleep 60`, "true", ["--timeout", 0.3, "--repeat", 10], 1);
+  const { run } = await diff(`${everyFourth()} || sleep 60`, "true", ["--timeout", 0.3, "--no-sandbox"], 1);
   expect(run).toMatchObject({ outcome: "TIMEOUT", regression: true });
 });
 

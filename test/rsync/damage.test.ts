@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { COIN, namesOf, reproduce, script } from "../support/diff.ts";
+import { everyFourth, namesOf, reproduce, script } from "../support/diff.ts";
 import { campaign, refusal } from "../support/upset.ts";
 
 const RSYNC = "/usr/bin/rsync";
@@ -24,7 +24,7 @@ test.each([
   ["the destination made 0777", "chmod 777 dest", "mode dest", []],
   ["a stray file beside the destination", "touch stray", "type stray", []],
   ["an extra second", "sleep 1", "wall", ["--cost"]],
-  ["corruption in most runs", `${COIN} && ${COIN} || echo x >> dest/new`, "content dest/new", ["--repeat", 10]],
+  ["corruption in most runs", `${everyFourth()} || echo x >> dest/new`, "content dest/new", ["--no-sandbox"]],
   ["the source overwritten", "echo x > src/same", "content src/same", []],
 ])("planted damage is a finding: %s", async (_name, damage, expected, flags) => {
   const result = await rsync(planted(damage), [...ONE, ...flags], 1);

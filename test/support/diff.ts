@@ -24,5 +24,8 @@ export function reproduce({ dir, summary }, number = 0, ...builds) {
   return launch(["sh", join(dir, summary.findings[number].reproducer), ...builds]).done;
 }
 
-/** Succeeds or fails by the toss of a coin. */
-export const COIN = "[ $(($(od -An -N1 -tu1 /dev/urandom) % 2)) = 0 ]";
+/** A command that succeeds on every fourth call. It counts in a file, so it needs --no-sandbox. */
+export function everyFourth() {
+  const tally = fileOf("tally", "");
+  return `{ echo >> "${tally}"; [ $(($(wc -l < "${tally}") % 4)) = 0 ]; }`;
+}
