@@ -96,6 +96,7 @@ function finishContext({ executor, folder, log }: Session, store: Store): Finish
     baseline,
     log,
     run: (index) => store.run(index) as StoredRun,
+    profile: (variant) => store.profile(profileKey(variant))?.profile,
     attempt: (plan) => attemptOne(executor, baseline, { index: store.header.runs, plan, timing: undefined }),
     writeFile: (file) => folder.writeFile(file),
   };

@@ -139,6 +139,8 @@ export interface FinishContext<T extends Shapes> {
   baseline: T["baseline"];
   log(message: string): void;
   run(index: number): StoredRun;
+  /** Of a variant that has been profiled. */
+  profile(variant: T["variant"]): T["profile"];
   /** Makes one more run, which is not stored. */
   attempt(plan: T["plan"]): Promise<Attempt<T>>;
   /** Into the campaign's folder. */

@@ -9,6 +9,7 @@ import { addExportCommand } from "./export.js";
 import { log } from "./follow.js";
 import { addInjectCommand } from "./inject.js";
 import { isInterruption } from "./interrupts.js";
+import { addKernelCommand } from "./kernel.js";
 import { addReplayCommand } from "./replay.js";
 import { addResumeCommand } from "./resume.js";
 import { addRocksdbCommand } from "./rocksdb.js";
@@ -17,8 +18,9 @@ import { addRunCommand } from "./run.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const program = new Command("upset").description(description).version(version).exitOverride();
-for (const add of [addInjectCommand, addRocksdbCommand, addDiffCommand, addRsyncCommand, addRunCommand]) add(program);
-for (const add of [addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) add(program);
+for (const add of [addInjectCommand, addRocksdbCommand, addKernelCommand, addDiffCommand, addRsyncCommand])
+  add(program);
+for (const add of [addRunCommand, addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) add(program);
 
 /** Anything not listed here is a bug in upset, and keeps its stack trace. */
 function exitCodeFor(error: unknown): number {

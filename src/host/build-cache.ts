@@ -1,11 +1,16 @@
 import { hash, randomUUID } from "node:crypto";
 import { accessSync, constants, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { messageOf, UsageError } from "./errors.js";
 
+export function cachedPath(name: string, inputs: readonly string[]): string {
+  const key = hash("sha256", JSON.stringify(inputs)).slice(0, 16);
+  return resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "upset", key, name);
+}
+
 /**
- * The path of a file built once for each distinct set of `inputs`.
+ * The path of a file or folder built once for each distinct set of `inputs`.
  * It appears only when complete, so campaigns that start together are safe.
  */
 export async function cachedBuild(
@@ -13,9 +18,8 @@ export async function cachedBuild(
   inputs: readonly string[],
   build: (output: string) => Promise<void>,
 ): Promise<string> {
-  const key = hash("sha256", JSON.stringify(inputs)).slice(0, 16);
-  const folder = resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "upset", key);
-  const path = join(folder, name);
+  const path = cachedPath(name, inputs);
+  const folder = dirname(path);
   if (existsSync(path)) return path;
 
   try {
@@ -27,9 +31,9 @@ export async function cachedBuild(
   const draft = join(folder, randomUUID());
   try {
     await build(draft);
-    renameSync(draft, path);
+    if (!existsSync(path)) renameSync(draft, path);
     return path;
   } finally {
-    rmSync(draft, { force: true });
+    rmSync(draft, { recursive: true, force: true });
   }
 }

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Experiment } from "../campaign/experiment.js";
 import { MOST_RUNS } from "../campaign/options.js";
 import type { ComparisonOptions } from "../experiments/differential/options.js";
+import { experiment as kernel, kernelRequirements } from "../experiments/kernel/experiment.js";
 import { TRACER_REQUIREMENTS } from "../experiments/process/experiment.js";
 import { experiment as program } from "../experiments/process/program/experiment.js";
 import { GDB } from "../experiments/process/tracer/gdb.js";
@@ -10,6 +11,7 @@ import type { Requirement } from "../host/requirements.js";
 import * as diffOptions from "../suites/diff/options.js";
 import { experiment as diff } from "../suites/diff/suite.js";
 import * as inject from "../suites/inject/options.js";
+import * as kernelOptions from "../suites/kernel/options.js";
 import * as rocksdbOptions from "../suites/rocksdb/options.js";
 import { experiment as rocksdb } from "../suites/rocksdb/suite.js";
 import * as rsyncOptions from "../suites/rsync/options.js";
@@ -25,7 +27,7 @@ export interface Kind {
   paths: string[];
   defaultPaths?: Record<string, unknown>;
   /** Where the options give no number of runs. */
-  usualRuns?(options: object): number;
+  usualRuns?(options: object): number | undefined;
   /** What its usual campaign needs. */
   needed: readonly Requirement[];
   optional: readonly Requirement[];
@@ -72,7 +74,17 @@ export const RSYNC: Kind = {
   toSpec: rsyncOptions.toSpec,
 };
 
-export const KINDS: readonly Kind[] = [ROCKSDB, INJECT, DIFF, RSYNC];
+export const KERNEL: Kind = {
+  experiment: kernel,
+  options: kernelOptions.KERNEL_OPTIONS,
+  toSpec: kernelOptions.toSpec,
+  paths: ["kernel", "vmlinux", "workload"],
+  usualRuns: kernelOptions.runsOfTargets,
+  needed: kernelRequirements({ arch: "x86_64" }),
+  optional: [GDB],
+};
+
+export const KINDS: readonly Kind[] = [ROCKSDB, INJECT, KERNEL, DIFF, RSYNC];
 
 export function experimentOf(kind: string): Experiment {
   const found = KINDS.find(({ experiment }) => experiment.kind === kind);

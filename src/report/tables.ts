@@ -1,24 +1,25 @@
 import Table from "cli-table3";
 import type { Rate, Summary } from "../campaign/summary.js";
+import { byName, type Cell, cellText, type Grid, percent } from "./grid.js";
+import { kernelGrids } from "./kernel-tables.js";
 import { printable } from "./text.js";
 
 const SHOWN_FINDINGS = 5;
 const SHOWN_REGRESSIONS = 40;
 
 /** The first column is text, the others figures. */
-function table(head: string[], rows: (string | number)[][]): string {
+function table(head: string[], rows: Cell[][]): string {
   const built = new Table({
     head,
     colAligns: head.map((_, column) => (column === 0 ? "left" : "right")),
     style: { head: [], border: [], compact: true },
   });
-  built.push(...rows.map((row) => row.map((cell) => printable(String(cell)))));
+  built.push(...rows.map((row) => row.map((cell) => printable(cellText(cell)))));
   return built.toString();
 }
 
-function percent(fraction: number): string {
-  // A rare outcome must not be rounded to "never".
-  return `${(fraction * 100).toFixed(fraction > 0 && fraction < 0.001 ? 3 : 1)}%`;
+export function gridText({ title, head, rows, note }: Grid): string {
+  return [title, table(head, rows), note].filter(Boolean).join("\n");
 }
 
 function rateCells(rate: Rate | undefined): string[] {
@@ -38,7 +39,7 @@ function spreadTable({ outcome_counts, spread }: Summary): string[] {
   const rows = Object.entries(spread).flatMap(([facet, values]) => [
     [facet, ...outcomes.map(() => "")],
     ...Object.entries(values)
-      .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
+      .sort(([a], [b]) => byName(a, b))
       .map(([value, counts]) => [`  ${value}`, ...outcomes.map((outcome) => counts[outcome] ?? 0)]),
   ]);
   return rows.length === 0 ? [] : [table(["spread by", ...outcomes], rows)];
@@ -78,8 +79,7 @@ function samplingLines({ fault_space }: Summary): string[] {
 
 /** What a campaign closes with. */
 export function closingText(summary: Summary): string {
-  const parts = [coverageLines, outcomeTable, spreadTable, findingLines, samplingLines].flatMap((part) =>
-    part(summary),
-  );
+  const details = summary.kind === "kernel" ? () => kernelGrids(summary).map(gridText) : spreadTable;
+  const parts = [coverageLines, outcomeTable, details, findingLines, samplingLines].flatMap((part) => part(summary));
   return `${parts.join("\n")}\n`;
 }

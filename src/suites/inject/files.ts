@@ -1,15 +1,7 @@
-import { statSync } from "node:fs";
 import { basename, isAbsolute, normalize, resolve } from "node:path";
 import type { ProgramSpec } from "../../experiments/process/program/spec.js";
 import { UsageError } from "../../host/errors.js";
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false; // An argument can be anything, and too long for a name.
-  }
-}
+import { isFile } from "../../host/existing-file.js";
 
 function isInside(path: string): boolean {
   return !isAbsolute(path) && !/^\.\.(\/|$)/.test(normalize(path));
@@ -17,12 +9,6 @@ function isInside(path: string): boolean {
 
 function covers(outer: string, path: string): boolean {
   return path === outer || path.startsWith(`${outer}/`);
-}
-
-export function existingFile(flag: string, path: string, folder: string): string {
-  const absolute = resolve(folder, path);
-  if (isFile(absolute) && !absolute.startsWith("/dev/std")) return absolute;
-  throw new UsageError(`${flag} ${path}: there is no such regular file`);
 }
 
 export function outputPath(path: string): string {

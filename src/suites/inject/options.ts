@@ -6,9 +6,10 @@ import { MODEL_NAMES, type ModelName, REGIONS, type Region } from "../../experim
 import type { ProgramSpec } from "../../experiments/process/program/spec.js";
 import { ElfFile } from "../../experiments/process/symbols/elf.js";
 import { UsageError } from "../../host/errors.js";
+import { existingFile } from "../../host/existing-file.js";
 import { isScript, programPath } from "../../host/program-path.js";
 import { environmentOf } from "./environment.js";
-import { existingFile, inputsOf, outputPath } from "./files.js";
+import { inputsOf, outputPath } from "./files.js";
 
 export { MODEL_NAMES, REGIONS };
 

@@ -1,21 +1,13 @@
-import { closeSync, ftruncateSync } from "node:fs";
-import koffi from "koffi";
-import { checked, libc } from "../../../host/libc.js";
+import { MappedFile } from "../../../host/mapped-file.js";
 import { remoteSystemCall } from "../tracer/remote.js";
 import type { Thread } from "../tracer/thread.js";
 import { AREA_BYTES, AREAS, IMAGE, IMAGE_BYTES, MOST_AREAS, MOST_IMAGES, SLOT } from "./layout.js";
 
-const memfdCreate = libc.func("int memfd_create(const char *name, unsigned int flags)");
-const mmap = libc.func("void *mmap(void *address, size_t length, int protection, int flags, int fd, int64_t position)");
-const munmap = libc.func("int munmap(void *address, size_t length)");
-
-const CLOSE_ON_EXEC = 1;
 const O_RDWR = 2;
 const READ_WRITE = 3;
 const READ_EXECUTE = 5;
 const SHARED = 1;
 const FIXED_NOREPLACE = 0x100000;
-const MAP_FAILED = 2n ** 64n - 1n;
 const AREAS_BYTES = MOST_AREAS * AREA_BYTES;
 /** Below a new program's stack pointer, where nothing lives yet. */
 const PATH_BELOW_STACK = 256;
@@ -46,15 +38,10 @@ export class Area {
  * outlives the run that needed it, and a thread's counters outlive the thread.
  */
 export class Arena implements Disposable {
-  readonly #fd = checked("memfd_create", memfdCreate("upset", CLOSE_ON_EXEC));
-  readonly #mapped: { pointer: unknown; length: number }[] = [];
+  readonly #file = MappedFile.inMemory("upset", AREAS_BYTES + MOST_IMAGES * IMAGE_BYTES);
   readonly #freeAreas: Area[] = [];
   #areas = 0;
   #images = 0;
-
-  constructor() {
-    ftruncateSync(this.#fd, AREAS_BYTES + MOST_IMAGES * IMAGE_BYTES);
-  }
 
   /** All zeros. */
   takeArea(): Area {
@@ -62,7 +49,7 @@ export class Arena implements Disposable {
     if (free) return free;
     if (this.#areas === MOST_AREAS) throw new Error(`it has more than ${MOST_AREAS} threads and processes at once`);
     const position = this.#areas++ * AREA_BYTES;
-    return new Area(AREAS + position, this.#map(position, AREA_BYTES));
+    return new Area(AREAS + position, this.#file.map(position, AREA_BYTES));
   }
 
   releaseArea(area: Area, counters: number): void {
@@ -73,13 +60,13 @@ export class Arena implements Disposable {
   newImage(): { position: number; bytes: Buffer } {
     if (this.#images === MOST_IMAGES) throw new Error(`it runs more than ${MOST_IMAGES} different programs`);
     const position = AREAS_BYTES + this.#images++ * IMAGE_BYTES;
-    return { position, bytes: this.#map(position, IMAGE_BYTES) };
+    return { position, bytes: this.#file.map(position, IMAGE_BYTES) };
   }
 
   /** Maps the areas and one image into a process that is about to run its first instruction. */
   shareWith(thread: Thread, imagePosition: number): void {
     const pathAt = thread.registers().sp - PATH_BELOW_STACK;
-    const path = Buffer.from(`/proc/${process.pid}/fd/${this.#fd}\0`);
+    const path = Buffer.from(`/proc/${process.pid}/fd/${this.#file.fd}\0`);
     thread.memory.write(pathAt, path);
     const fd = remoteSystemCall(thread, "open", [pathAt, O_RDWR]);
     thread.memory.write(pathAt, path.fill(0));
@@ -90,15 +77,7 @@ export class Arena implements Disposable {
     remoteSystemCall(thread, "close", [fd], IMAGE.cold);
   }
 
-  #map(position: number, length: number): Buffer {
-    const pointer = mmap(null, length, READ_WRITE, SHARED, this.#fd, position);
-    if (koffi.address(pointer) === MAP_FAILED) checked("mmap", -1);
-    this.#mapped.push({ pointer, length });
-    return Buffer.from(koffi.view(pointer, length));
-  }
-
   [Symbol.dispose](): void {
-    for (const { pointer, length } of this.#mapped) munmap(pointer, length);
-    closeSync(this.#fd);
+    this.#file[Symbol.dispose]();
   }
 }

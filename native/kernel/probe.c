@@ -1,0 +1,302 @@
+/*
+ * A QEMU plugin that counts a guest's instructions, watches for the use of a fault, and stops the guest at an exact
+ * count. A breakpoint could do the last two, but QEMU takes a processor at a breakpoint for idle, and moves the
+ * guest's clock on to its next timer. One thread runs all cores, so nothing here needs a lock.
+ */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe-powerpc.h"
+#include "probe.h"
+#include "qemu-plugin-api.h"
+
+/* The descriptors that upset passes. */
+enum { FD_HOLD = 5, FD_PROBE = 6, FD_RAM = 7 };
+#define NOWHERE UINT32_MAX
+
+int qemu_plugin_version = 1;
+
+static struct probe *probe;
+static uint8_t *ram;
+static uint64_t ram_size;
+static int main_thread_call;
+static bool is_powerpc, is_powerpc64;
+
+/* It fits a callback's one argument. */
+union block {
+  struct {
+    uint32_t address;
+    uint16_t length;
+    bool is_kernel;
+  };
+  void *packed;
+};
+
+static union block current[MOST_CPUS], previous[MOST_CPUS];
+static uint64_t block_time;
+/* For each byte of RAM, the last epoch in which it was touched. */
+static uint8_t *touched;
+/* An instruction that has begun, and whose access QEMU will not report. */
+static struct {
+  uint32_t word, pc;
+} unreported;
+
+static uint64_t time_of(unsigned cpu) {
+  const struct clocks *clocks = cpu == probe->cpu ? &probe->now : &probe->cores[cpu].executed;
+  return clocks->user + clocks->kernel;
+}
+
+/* QEMU's main thread waits on a condition variable only once it has told the processors to stop. */
+static bool is_pausing(void) {
+  char line[128] = "";
+  unsigned call, operation;
+  return pread(main_thread_call, line, sizeof line - 1, 0) > 0 && sscanf(line, "%u %*x %x", &call, &operation) == 2 &&
+         call == SYS_futex && (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+}
+
+/* Has upset interrupt the guest, which then stops at the end of this very block. */
+static void hold(void) {
+  if (is_pausing()) return;
+  if (write(FD_HOLD, "", 1) != 1) abort();
+  while (!is_pausing()) usleep(20);
+}
+
+static void inject_again(struct watch *watch, uint64_t start, uint64_t end) {
+  for (uint64_t i = 0; i < watch->length; i++) {
+    uint64_t address = watch->address + i;
+    if (address < start || address >= end) continue;
+    watch->expected[i] = ram[address] = (ram[address] & watch->keep[i]) ^ watch->flip[i];
+  }
+}
+
+/* `begun` is 1 if the clock already counts the activating instruction. */
+static void activate(struct watch *watch, enum how how, unsigned cpu, uint64_t pc, unsigned begun) {
+  watch->is_armed = false;
+  watch->how = how;
+  watch->cpu = cpu;
+  watch->pc = pc;
+  for (unsigned each = 0; each < MOST_CPUS; each++) watch->times[each] = time_of(each);
+  watch->times[cpu] -= begun;
+  probe->is_active = true;
+  if (watch->holds) hold();
+}
+
+static void log_event(enum how how, uint64_t address, uint64_t size, uint64_t time, uint64_t pc) {
+  uint64_t index = probe->event_count++;
+  if (index < MOST_EVENTS) probe->events[index] = (struct event){how, address, size, time, block_time, pc};
+}
+
+static void trace_access(unsigned cpu, enum how how, uint64_t address, uint64_t size, uint64_t pc) {
+  if (!probe->is_traced[address / PAGE]) return;
+  bool is_first = false;
+  for (uint64_t i = 0; i < size; i++) is_first |= touched[address + i] != probe->epoch;
+  memset(touched + address, probe->epoch, size);
+  if (is_first) log_event(how, address, size, time_of(cpu) - 1, pc);
+}
+
+static void note_access(unsigned cpu, bool is_store, uint64_t address, uint64_t size, uint64_t pc) {
+  enum how how = is_store ? WRITTEN : READ;
+  if (address >= ram_size || address + size > ram_size) return;
+  if (probe->epoch) trace_access(cpu, how, address, size, pc);
+  for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
+    if (!watch->is_armed || watch->watching != BYTES) continue;
+    if (address >= watch->address + watch->length || watch->address >= address + size) continue;
+    if (is_store) inject_again(watch, address, address + size);
+    activate(watch, how, cpu, pc, 1);
+  }
+}
+
+/* Finding a physical address is slow, and the offset in the page rules out nearly every access. */
+static bool may_matter(uint64_t offset, uint64_t size) {
+  for (const struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
+    if (watch->is_armed && (watch->address + watch->length - 1 - offset) % PAGE < size + watch->length - 1) return true;
+  }
+  return probe->epoch;
+}
+
+static void on_access(unsigned cpu, uint32_t access, uint64_t address, void *pc) {
+  uint64_t size = 1u << qemu_plugin_mem_size_shift(access);
+  if (!may_matter(address % PAGE, size)) return;
+  while (size > 0) {
+    uint64_t in_page = size < PAGE - address % PAGE ? size : PAGE - address % PAGE;
+    const struct target *target = qemu_plugin_get_hwaddr(access, address);
+    if (target && !qemu_plugin_hwaddr_is_io(target)) {
+      note_access(cpu, qemu_plugin_mem_is_store(access), qemu_plugin_hwaddr_phys_addr(target), in_page, (uint64_t)pc);
+    }
+    address += in_page;
+    size -= in_page;
+  }
+}
+
+/* Translated code keeps QEMU's record of the processor in rbp, which a callback saves at its frame's address. */
+#define PROCESSOR_STATE() (*(void **)__builtin_frame_address(0))
+
+static void finish_unreported(const void *state) {
+  struct unreported access = unreported_access(unreported.word, state, is_powerpc64);
+  unreported.word = 0;
+  note_access(probe->cpu, access.is_store, access.address - probe->kernel_base, access.size, unreported.pc);
+}
+
+static void before_unreported(unsigned, void *word_and_pc) {
+  if (unreported.word) finish_unreported(PROCESSOR_STATE());
+  unreported.word = (uint64_t)word_and_pc >> 32;
+  unreported.pc = (uint64_t)word_and_pc;
+}
+
+static void after_unreported(unsigned, void *) {
+  if (unreported.word) finish_unreported(PROCESSOR_STATE());
+}
+
+static void guard(struct watch *watch) {
+  for (uint64_t i = 0; i < watch->length; i++) {
+    if (ram[watch->address + i] != watch->expected[i]) inject_again(watch, watch->address + i, watch->address + i + 1);
+  }
+}
+
+static void on_block(unsigned cpu, void *packed) {
+  union block block = {.packed = packed};
+  if (unreported.word && cpu == probe->cpu) finish_unreported(PROCESSOR_STATE());
+  if (cpu != probe->cpu) {
+    unreported.word = 0;
+    probe->cores[probe->cpu].executed = probe->now;
+    probe->now = probe->cores[cpu].executed;
+    probe->cpu = cpu;
+  }
+  previous[cpu] = current[cpu];
+  current[cpu] = block;
+  block_time = probe->now.user + probe->now.kernel;
+
+  for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
+    if (watch->is_armed && watch->is_guarded) guard(watch);
+  }
+  const struct core *core = &probe->cores[cpu];
+  if (block_time + block.length >= core->hold_at) hold();
+  else if (block.is_kernel && probe->now.kernel + block.length >= core->hold_at_kernel) hold();
+}
+
+static bool is_routine(uint64_t address) {
+  for (uint64_t i = 0; i < probe->routine_count; i++) {
+    if (address >= probe->routine[i].start && address < probe->routine[i].end) return true;
+  }
+  return false;
+}
+
+static void on_exception(unsigned cpu, void *) {
+  struct core *core = &probe->cores[cpu];
+  union block from = previous[cpu];
+  core->last_exception = block_time;
+  if (!from.is_kernel) return;
+  if (probe->epoch) log_event(FAULTED, from.address, 0, block_time, from.address);
+  if (probe->is_active && !core->first_exception && !is_routine(from.address)) core->first_exception = block_time;
+}
+
+static void on_watched_instruction(unsigned cpu, void *data) {
+  struct watch *watch = data;
+  if (watch->is_armed) activate(watch, EXECUTED, cpu, watch->address, 0);
+}
+
+static void on_traced_instruction(unsigned cpu, void *data) {
+  uint64_t address = (uint64_t)data;
+  if (probe->executions[address - probe->text_start]++ == 0) log_event(EXECUTED, address, 0, time_of(cpu), address);
+}
+
+static uint8_t *find_ram(void) {
+  FILE *maps = fopen("/proc/self/maps", "r");
+  char line[512];
+  while (fgets(line, sizeof line, maps) && !strstr(line, "/memfd:upset-ram")) continue;
+  fclose(maps);
+  return (uint8_t *)strtoull(line, NULL, 16);
+}
+
+static uint64_t physical(const struct instruction *instruction) {
+  uint64_t offset = (uint8_t *)qemu_plugin_insn_haddr(instruction) - ram;
+  return offset < ram_size ? offset : NOWHERE;
+}
+
+static bool is_text(uint64_t address) { return address >= probe->text_start && address < probe->text_end; }
+
+static void call_before(struct instruction *instruction, execution_callback *callback, uint64_t data) {
+  qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, NO_REGISTERS, (void *)data);
+}
+
+/* True if the instruction's access must be worked out after it. */
+static bool instrument(struct instruction *instruction, bool is_kernel) {
+  uint64_t address = physical(instruction);
+  bool sees_accesses = probe->epoch;
+  if (probe->epoch && is_text(address)) call_before(instruction, on_traced_instruction, address);
+  for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
+    if (watch->watching == BYTES) sees_accesses |= !watch->how && (!watch->only_at || watch->only_at == address);
+    if (watch->watching == INSTRUCTION && watch->address == address) {
+      call_before(instruction, on_watched_instruction, (uint64_t)watch);
+    }
+  }
+  qemu_plugin_register_vcpu_insn_exec_inline(instruction, ADD_U64, is_kernel ? &probe->now.kernel : &probe->now.user, 1);
+  if (!sees_accesses) return false;
+  qemu_plugin_register_vcpu_mem_cb(instruction, on_access, NO_REGISTERS, LOADS_AND_STORES, (void *)address);
+
+  if (!is_powerpc || !is_text(address)) return false;
+  uint64_t word = *(const uint32_t *)qemu_plugin_insn_data(instruction);
+  if (!is_powerpc64) word = __builtin_bswap32(word);
+  if (!is_unreported(word)) return false;
+  call_before(instruction, before_unreported, word << 32 | address);
+  return true;
+}
+
+static void on_translation(uint64_t, struct translation *translation) {
+  if (!probe->kernel_base) return; /* The guest is booting. */
+  if (!ram) ram = find_ram();
+  struct instruction *first = qemu_plugin_tb_get_insn(translation, 0);
+  union block block = {.address = physical(first), .length = qemu_plugin_tb_n_insns(translation)};
+  /* Some handlers run with address translation off. */
+  block.is_kernel = qemu_plugin_insn_vaddr(first) >= probe->kernel_base || is_text(block.address);
+  qemu_plugin_register_vcpu_tb_exec_cb(translation, on_block, NO_REGISTERS, block.packed);
+
+  for (uint64_t i = 0; i < probe->mark_count; i++) {
+    if (probe->marks[i] == block.address) call_before(first, on_exception, 0);
+  }
+  bool follows_unreported = false;
+  for (size_t i = 0; i < block.length; i++) {
+    struct instruction *instruction = qemu_plugin_tb_get_insn(translation, i);
+    if (follows_unreported) call_before(instruction, after_unreported, 0);
+    follows_unreported = instrument(instruction, block.is_kernel);
+  }
+}
+
+static int refuse(const char *reason) {
+  fprintf(stderr, "upset's probe: %s\n", reason);
+  return 1;
+}
+
+static uint64_t size_of(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 ? status.st_size : 0;
+}
+
+/* `target` is the first field of what QEMU says about itself. */
+int qemu_plugin_install(uint64_t id, const char *const *target, int, char **) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  /* If upset died before that, the other end of this is closed. */
+  if (write(FD_HOLD, "", 1) != 1) return refuse("upset is gone");
+  if (size_of(FD_PROBE) != sizeof *probe) return refuse("the shared memory has another layout");
+  probe = mmap(NULL, sizeof *probe, PROT_READ | PROT_WRITE, MAP_SHARED, FD_PROBE, 0);
+  ram_size = size_of(FD_RAM);
+  touched = calloc(ram_size, 1);
+  if (probe == MAP_FAILED || !touched) return refuse("out of memory");
+  main_thread_call = open("/proc/self/syscall", O_RDONLY | O_CLOEXEC);
+  if (main_thread_call < 0) return refuse("this host has no /proc/self/syscall");
+
+  is_powerpc = strncmp(*target, "ppc", 3) == 0;
+  is_powerpc64 = strcmp(*target, "ppc64") == 0;
+  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+  return 0;
+}

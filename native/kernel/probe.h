@@ -1,0 +1,70 @@
+/*
+ * The memory that the probe shares with upset; src/experiments/kernel/qemu/probe.ts has the same layout.
+ * upset writes to it only while the guest is stopped. Addresses are physical, and times are in instructions.
+ */
+#include <stdint.h>
+
+enum {
+  MOST_CPUS = 8,
+  MOST_MARKS = 64,
+  MOST_ROUTINE = 512,
+  MOST_EVENTS = 1 << 21,
+  MOST_PAGES = 1 << 19,
+  MOST_TEXT = 1 << 26,
+  PAGE = 4096,
+};
+
+enum how { NOT_YET, EXECUTED, READ, WRITTEN, FAULTED };
+enum watching { NOTHING, INSTRUCTION, BYTES };
+
+struct clocks {
+  uint64_t user, kernel;
+};
+
+struct core {
+  /* Stale for the core that is running: see `now`. */
+  struct clocks executed;
+  /* The guest is held at the end of the block in which either is reached. */
+  uint64_t hold_at, hold_at_kernel;
+  /* The first that is not routine since a fault was activated, and the last of any kind. 0 is none. */
+  uint64_t first_exception, last_exception;
+};
+
+struct watch {
+  uint64_t watching, address, length;
+  /* Unless 0, the one instruction whose accesses are looked at. */
+  uint64_t only_at;
+  uint64_t is_armed, holds;
+  /* The processor pushes on stacks with no instruction, so those are checked for changes after each block. */
+  uint64_t is_guarded;
+  /* A fault makes a byte into (byte & keep) ^ flip. `expected` is what it has made of it. */
+  uint8_t keep[8], flip[8], expected[8];
+  uint64_t how, cpu, pc, times[MOST_CPUS];
+};
+
+struct event {
+  uint64_t how, address, size, time, block_time, pc;
+};
+
+struct probe {
+  /* QEMU can add only to a fixed address, so the running core's clocks are kept here. */
+  struct clocks now;
+  uint64_t cpu;
+  uint64_t kernel_base, text_start, text_end;
+  uint64_t is_active;
+  /* Unless 0, the first touch of each byte since `epoch` last changed is an event. */
+  uint64_t epoch;
+  uint64_t watch_count, mark_count, routine_count, event_count;
+  struct core cores[MOST_CPUS];
+  struct watch watches[MOST_CPUS];
+  /* The entries of exception handlers. */
+  uint64_t marks[MOST_MARKS];
+  /* Code that faults in every run, such as a copy to user space. */
+  struct {
+    uint64_t start, end;
+  } routine[MOST_ROUTINE];
+  uint8_t is_traced[MOST_PAGES];
+  struct event events[MOST_EVENTS];
+  /* By offset into the kernel's text. */
+  uint64_t executions[MOST_TEXT];
+};

@@ -1,0 +1,17 @@
+import type { Finding, StoredRun } from "./experiment.js";
+
+const EXAMPLES = 5;
+
+/** Groups the runs that have a title by it, the most frequent first. */
+export function groupRuns(runs: Iterable<StoredRun>, titleOf: (run: StoredRun) => string | undefined): Finding[] {
+  const findings = new Map<string, Finding>();
+  for (const run of runs) {
+    const title = titleOf(run);
+    if (title === undefined) continue;
+    const finding = findings.get(title) ?? { title, count: 0, examples: [] };
+    finding.count++;
+    if (finding.examples.length < EXAMPLES) finding.examples.push(run.index);
+    findings.set(title, finding);
+  }
+  return [...findings.values()].sort((a, b) => b.count - a.count);
+}

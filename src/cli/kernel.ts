@@ -1,0 +1,61 @@
+import type { Command } from "commander";
+import type { CampaignOptions } from "../campaign/options.js";
+import { buildKernel, runKernel } from "../library/kernels.js";
+import { ARCH_NAMES, type KernelOptions, TARGETS } from "../suites/kernel/options.js";
+import { decimal, repeated, scientific, withCampaignOptions } from "./arguments.js";
+import { follow, log } from "./follow.js";
+import { interruptSignal } from "./interrupts.js";
+
+const ARCH_HELP = `${ARCH_NAMES.join(", ")} (default: x86_64)`;
+
+function addBuildCommand(kernel: Command): void {
+  kernel
+    .command("build")
+    .description("cross-compile Debian's linux-source with upset's small configuration, and print its files")
+    .option("--arch <name>", ARCH_HELP)
+    .action(async () => {
+      // Commander gives an option that both commands have to the outer one.
+      const { image, vmlinux } = await buildKernel({ arch: kernel.opts().arch, onLog: log, signal: interruptSignal() });
+      process.stdout.write(`${image}\n${vmlinux}\n`);
+    });
+}
+
+export function addKernelCommand(program: Command): void {
+  const command = program
+    .command("kernel")
+    .description("make a fault in each of many runs of Linux under QEMU, and count the outcomes")
+    .usage("--target <name> [options]");
+
+  command
+    .optionsGroup("The guest:")
+    .option("--arch <name>", ARCH_HELP)
+    .option("--kernel <image>", "your own kernel (default: Debian's on x86_64, else upset kernel build's)")
+    .option("--vmlinux <file>", "that kernel's ELF file, for symbols and source paths")
+    .option("--workload <program>", "your own static program")
+    .option("--workload-arg <text>", "an argument for it (repeatable)", repeated)
+    .option("--memory <MiB>", "its RAM (default: 128; 256 on ppc64le)", decimal)
+    .option("--cpus <n>", "its cores, each with a copy of the workload (default: 1)", decimal)
+    .option("--no-pin", "leave the copies to the scheduler");
+  command
+    .optionsGroup("Faults:")
+    .option("--target <name>", `${TARGETS.join(", ")} or all; several with commas; or as in code=500,data=9000`)
+    .option("--function <name>", "code: only this function; * and ? are wild (repeatable)", repeated)
+    .option("--subsystem <folder>", "code: only this folder of the source, as in mm (repeatable)", repeated)
+    .option("--coverage <share>", "code: the busiest functions, up to this share (default: 95%)", scientific)
+    .option("--range <start-end>", "code, data: only these addresses, or this symbol (repeatable)", repeated)
+    .option("--register <name>", "register: only this one (repeatable)", repeated)
+    .option("--bits <n>", "flip this many neighbouring bits", decimal)
+    .option("--plant <place=hex>", "make this one change, as in vfs_read=0f0b or cr3=0")
+    .option(
+      "--fault-cpus <list>",
+      "a fault for each of these cores, as in 0,2 (repeatable; default: any one)",
+      repeated,
+    )
+    .option("--pipeline", "code: only the fault's core sees it, and once")
+    .option("--no-flip", "a control: go to every site and change nothing");
+
+  withCampaignOptions(command.optionsGroup("The campaign:"))
+    .option("--no-shortcuts", "really run the faults that the trace shows are never used")
+    .action((options: KernelOptions & CampaignOptions) => follow((hooks) => runKernel({ ...options, ...hooks })));
+  addBuildCommand(command);
+}

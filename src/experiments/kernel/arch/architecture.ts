@@ -1,0 +1,109 @@
+import type { Requirement } from "../../../host/requirements.js";
+import type { KernelMemory } from "../guest/memory.js";
+
+export interface Frame {
+  pc: bigint;
+  sp: bigint;
+  /** The frame pointer on x86, and the link register on PowerPC. */
+  link: bigint;
+}
+
+export interface Range {
+  start: bigint;
+  end: bigint;
+}
+
+/** What the kernel passed to its crash handler. */
+export interface Oops {
+  title: string;
+  /** The address of the registers that were saved at the exception. */
+  saved: bigint;
+  register(name: string): Promise<bigint>;
+}
+
+export interface Death {
+  cause: string;
+  frame: Frame;
+  /** That of a bad access. */
+  address?: bigint;
+}
+
+export interface Instruction {
+  offset: number;
+  length: number;
+  text: string;
+}
+
+export interface Mark {
+  address: bigint;
+  path: string;
+}
+
+export interface SourceBuild {
+  /** The kernel's own name for the architecture. */
+  arch: string;
+  /** Besides those of native/kernel/shared.config: the processor, the board and its console. */
+  options: string[];
+  target: string;
+  image: string;
+}
+
+/** All that is particular to one architecture. */
+export interface Architecture {
+  name: string;
+  qemu: string;
+  machine: string[];
+  kernelLine: string;
+  memoryMib: number;
+  /** Why it can have only one core, if so. */
+  whySingleCore?: string;
+  /** What comes before `gcc` and `objdump`. */
+  toolPrefix: string;
+  requirements: Requirement[];
+  gdb: Requirement;
+  /** The default kernel is this Debian package where there is one, and is built from source elsewhere. */
+  debianKernel?: string;
+  sourceBuild: SourceBuild;
+
+  wordBytes: number;
+  isBigEndian: boolean;
+  /** The lowest of the kernel's addresses. */
+  kernelBase: bigint;
+  stackBytes: number;
+  /** Undefined for an address that is not mapped. */
+  physical(address: bigint, memory: KernelMemory): number | undefined;
+  /** Where calls enter a function, if not at its symbol. */
+  entryOf?(address: bigint, memory: KernelMemory): bigint;
+  /** The symbols of data that the processor reads with no instruction, such as page tables. */
+  readByHardware: RegExp;
+
+  /** By QEMU's names, each with the bits that faults may hit. */
+  systemRegisters: Record<string, bigint>;
+  frameRegisters: Record<keyof Frame, string>;
+  argumentRegisters: [string, string];
+
+  /** The physical addresses of the handlers of exceptions, but not of interrupts or system calls. */
+  exceptionEntries(memory: KernelMemory): number[];
+  /** The functions that take a title and the saved registers, and do not return. */
+  crashHandlers: string[];
+  /** Undefined if the saved registers cannot be read. */
+  deathOf(oops: Oops, memory: KernelMemory): Promise<Death | undefined>;
+  /** For a kernel that got no further than saying so. The first match counts. */
+  causesByConsole: [RegExp, string][];
+  /** Besides the tasks' own. */
+  otherStacks(memory: KernelMemory, cpu: number): Range[];
+  /** The frame's pc, then its callers' return addresses. It need not end by itself. */
+  unwind(frame: Frame, memory: KernelMemory): Iterable<bigint>;
+
+  /** Where each instruction of a function starts, and where the last ends, less the padding. */
+  boundaries(code: Buffer): number[];
+  disassemble(code: Buffer, address: bigint): Instruction[];
+  /** Where a kernel with no debug info gives its source files away. */
+  sourceMarks?(memory: KernelMemory): Mark[];
+}
+
+export const ALL_BITS = 2n ** 64n - 1n;
+
+export function allBitsOf(names: string): Record<string, bigint> {
+  return Object.fromEntries(names.split(" ").map((name) => [name, ALL_BITS]));
+}

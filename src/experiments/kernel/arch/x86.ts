@@ -1,0 +1,99 @@
+// What x86_64 and i386 share.
+import iced from "iced-x86";
+import { program, type Requirement } from "../../../host/requirements.js";
+import type { KernelMemory } from "../guest/memory.js";
+import type { Architecture, Death, Frame, Instruction, Oops } from "./architecture.js";
+import { CAUSE } from "./causes.js";
+
+const { Decoder, DecoderOptions, Formatter, FormatterSyntax } = iced;
+
+/** The vapic device reads RAM while a snapshot loads, before that has been put back. */
+export const PC = ["-M", "pc", "-global", "apic-common.vapic=off"];
+/** TF, IF, IOPL, NT, RF, VM, AC, VIF, VIP and ID. The others are a program's own. */
+export const SYSTEM_FLAGS = 0x3f7300n;
+const NULL_PAGE = 4096n;
+const PADDING = /^(int3|nop|xchg %ax,%ax|lea.* \(?(0x0)?\(%e[sd]i.*%e[sd]i$)/;
+
+const EXCEPTIONS = [
+  ...["divide_error", "debug", "int3", "overflow", "bounds", "invalid_op", "device_not_available", "double_fault"],
+  ...["invalid_tss", "segment_not_present", "stack_segment", "general_protection", "page_fault"],
+  ...["coprocessor_error", "alignment_check", "simd_coprocessor_error", "machine_check"],
+];
+
+/** Both the console and the titles that the crash handler is given. */
+const CAUSES: [RegExp, string][] = [
+  [/stack guard page/, CAUSE.stackOverflow],
+  [/kernel NULL pointer dereference/, "NULL pointer"],
+  [/unable to handle page fault|^Oops|^Bad pagetable/, "bad paging"],
+  [/^invalid opcode|^kernel BUG at/, "invalid instruction"],
+  [/^general protection fault/, "general protection fault"],
+  [/^invalid TSS/, "invalid TSS"],
+  [/^divide error/, "divide error"],
+  [/^bounds/, "bounds trap"],
+];
+
+function disassemble(bits: number, code: Buffer, address: bigint): Instruction[] {
+  const decoder = new Decoder(bits, code, DecoderOptions.None);
+  const formatter = new Formatter(FormatterSyntax.Gas);
+  const instruction = new iced.Instruction();
+  Object.assign(formatter, { uppercaseHex: false, ripRelativeAddresses: true, smallHexNumbersInDecimal: false });
+  decoder.ip = address;
+  const all: Instruction[] = [];
+  for (let offset = 0; decoder.canDecode; offset += instruction.length) {
+    decoder.decodeOut(instruction);
+    all.push({ offset, length: instruction.length, text: formatter.format(instruction) });
+  }
+  for (const object of [decoder, formatter, instruction]) object.free();
+  return all;
+}
+
+/** By frame pointers. At a function's first instruction, the return address is still on top of the stack. */
+export function* unwindByFramePointer({ pc, sp, link }: Frame, memory: KernelMemory): Generator<bigint> {
+  const word = BigInt(memory.arch.wordBytes);
+  yield pc;
+  if (memory.symbols.locate(pc)?.offset === 0) yield memory.word(sp) ?? 0n;
+  // An odd one marks the registers that an interrupt saved.
+  for (let fp: bigint | undefined = link; fp && fp % 2n === 0n; fp = memory.word(fp))
+    yield memory.word(fp + word) ?? 0n;
+}
+
+/** `slots` are places in `struct pt_regs`. */
+async function deathOf(
+  slots: Record<keyof Frame, number>,
+  oops: Oops,
+  memory: KernelMemory,
+): Promise<Death | undefined> {
+  const frame = memory.frameIn(oops.saved, slots);
+  const cause = CAUSES.find(([pattern]) => pattern.test(oops.title))?.[1] ?? CAUSE.badTrap;
+  if (!frame || cause !== "bad paging") return frame && { cause, frame };
+  const address = await oops.register("cr2");
+  return { cause: address < NULL_PAGE ? "NULL pointer" : cause, frame, address };
+}
+
+export function qemuFor(name: string): Requirement {
+  return program(name, "qemu-system-x86", "the guest's machine");
+}
+
+type Shared = "gdb" | "isBigEndian" | "kernelLine" | "exceptionEntries" | "crashHandlers" | "causesByConsole";
+
+export function x86(
+  bits: 32 | 64,
+  slots: Record<keyof Frame, number>,
+): Pick<Architecture, Shared | "wordBytes" | "deathOf" | "boundaries" | "disassemble"> {
+  return {
+    wordBytes: bits / 8,
+    isBigEndian: false,
+    gdb: program("gdb", "gdb", "replay --gdb only"),
+    kernelLine: "console=ttyS0 no_timer_check",
+    exceptionEntries: (memory) => memory.physicalOfAll(EXCEPTIONS.map((name) => `asm_exc_${name}`)),
+    crashHandlers: ["die", "__die", "die_addr"],
+    deathOf: (oops, memory) => deathOf(slots, oops, memory),
+    causesByConsole: CAUSES,
+    disassemble: (code, address) => disassemble(bits, code, address),
+    boundaries(code: Buffer): number[] {
+      const all = disassemble(bits, code, 0n);
+      const ends = all.slice(0, all.findLastIndex(({ text }) => !PADDING.test(text)) + 1);
+      return [0, ...ends.map(({ offset, length }) => offset + length)];
+    },
+  };
+}

@@ -1,0 +1,18 @@
+interface ByteOrder {
+  isBigEndian: boolean;
+}
+
+export function numberOf(bytes: Uint8Array, { isBigEndian }: ByteOrder): bigint {
+  const ordered = Buffer.from(bytes);
+  return BigInt(`0x0${(isBigEndian ? ordered : ordered.reverse()).toString("hex")}`);
+}
+
+export function bytesOf(value: bigint, length: number, { isBigEndian }: ByteOrder): Buffer {
+  const digits = BigInt.asUintN(8 * length, value).toString(16);
+  const bytes = Buffer.from(digits.padStart(2 * length, "0"), "hex");
+  return isBigEndian ? bytes : bytes.reverse();
+}
+
+export function hex(value: bigint): string {
+  return `0x${value.toString(16)}`;
+}

@@ -1,0 +1,69 @@
+import { crashAtHandler, crashByConsole, crashByReset, PANIC, type Since } from "./crash.js";
+import { type Verdict, whereabouts } from "./record.js";
+import type { Session } from "./rig.js";
+import type { Appointment, Strike } from "./strikes/strike.js";
+
+export interface Limits {
+  /** No core may execute more instructions. */
+  time: number;
+  /** By `performance.now()`. */
+  deadline: number;
+}
+
+/** What a course stops the guest for on its way. */
+export type Errand = Pick<Strike, "appointment" | "breakpoint" | "attend">;
+
+export interface CourseParts {
+  session: Session;
+  errands: readonly Errand[];
+  limits: Limits;
+  /** The function of init's that marks the end. */
+  goal: string;
+  /** Asked only once the kernel has failed. */
+  since(): Since;
+}
+
+function setHolds({ session: { machine }, errands, limits }: CourseParts): void {
+  const appointments = errands.flatMap((errand) => errand.appointment() ?? []);
+  for (let cpu = 0; cpu < machine.cpus; cpu++) {
+    const own = appointments.filter((appointment) => appointment.cpu === cpu);
+    const earliest = (clock: keyof Appointment): number => Math.min(...own.map((each) => each[clock] ?? Infinity));
+    machine.probe.holdAt(cpu, Math.min(earliest("time"), limits.time), earliest("kernelTime"));
+  }
+}
+
+async function hung({ session }: CourseParts, detail: string): Promise<Verdict> {
+  const times = session.times();
+  const cpu = times.indexOf(Math.max(...times));
+  const hang = { cpu, ...whereabouts(await session.callChain(cpu), session.rig.symbols) };
+  return crashByConsole(session) ?? { outcome: "HANG", detail, hang };
+}
+
+/** Runs the guest until it reaches its goal, which gives undefined, or until its kernel fails. */
+export async function runCourse(parts: CourseParts): Promise<Verdict | undefined> {
+  const { session, errands, limits, since } = parts;
+  const { machine, rig } = session;
+  const goal = rig.symbols.need(parts.goal);
+  const [panic] = rig.entriesOf([PANIC]);
+  const fatal = rig.entriesOf([PANIC, ...rig.arch.crashHandlers]);
+
+  for (const errand of errands) await errand.attend();
+  for (;;) {
+    setHolds(parts);
+    await machine.gdb.setBreakpoints([goal, ...fatal, ...errands.flatMap((errand) => errand.breakpoint?.() ?? [])]);
+    const stop = await machine.resume(limits.deadline);
+    if (stop.why === "reset") return crashByReset(session, since());
+    if (stop.why === "stalled") return hung(parts, "it executes nothing more");
+    if (stop.why === "late") return hung(parts, "it is past the time limit");
+
+    const trap = stop.why === "breakpoint" ? { cpu: stop.cpu, pc: await session.pc(stop.cpu) } : undefined;
+    let isDealtWith = false;
+    for (const errand of errands) isDealtWith = (await errand.attend(trap)) || isDealtWith;
+    if (machine.isReset) return crashByReset(session, since());
+    if (trap?.pc === goal) return undefined;
+    if (trap && fatal.includes(trap.pc)) return crashAtHandler(session, trap.cpu, trap.pc === panic, since());
+    // A core that has left its usual mode can meet a breakpoint at an address that its pc does not show.
+    if (trap && !isDealtWith) await machine.step(trap.cpu);
+    if (Math.max(...session.times()) >= limits.time) return hung(parts, "it runs on and on");
+  }
+}

@@ -1,0 +1,103 @@
+// Reads a dead kernel from outside, by its registers and memory. Its console only adds to that.
+import { UsageError } from "../../host/errors.js";
+import type { Death, Range } from "./arch/architecture.js";
+import { CAUSE } from "./arch/causes.js";
+import { hex } from "./bytes.js";
+import { readConsole } from "./console.js";
+import { type CrashRecord, type Verdict, whereabouts } from "./record.js";
+import type { Session } from "./rig.js";
+
+export const PANIC = "panic";
+/** Both an oops and a panic call it once they have printed what they know. */
+const PRINTED = "kmsg_dump";
+const MOST_PRINTING = 10_000_000;
+/** While these run, the kernel has named the next task and is still on the stack of the last. */
+const SWITCHING = /^_*(schedule|switch_to|switch\b|switch_mm|context_switch)/;
+
+/** Each core's count of instructions when the first fault was activated. */
+export type Since = readonly number[] | undefined;
+
+function isOnItsStack({ rig, memory }: Session, cpu: number, sp: bigint, chain: readonly bigint[]): boolean {
+  const holds = ({ start, end }: Range): boolean => sp >= start && sp <= end;
+  if (rig.arch.otherStacks(memory, cpu).some(holds)) return true;
+  try {
+    const running = rig.tasks.runningOn(cpu, memory);
+    // It is then the record of the task that is damaged, and nothing can be said of the stack.
+    if (!running || memory.physical(running.stack.start) === undefined || holds(running.stack)) return true;
+    const isSwitching = chain.slice(0, 4).some((pc) => SWITCHING.test(rig.symbols.locate(pc)?.name ?? ""));
+    return isSwitching && rig.tasks.all(memory).some(({ stack }) => holds(stack));
+  } catch (error) {
+    if (error instanceof UsageError) return true; // The kernel does not name its data.
+    throw error;
+  }
+}
+
+async function deathAtHandler(session: Session, cpu: number, isPanic: boolean): Promise<Death | undefined> {
+  const { machine, memory, rig } = session;
+  if (isPanic) return { cause: CAUSE.panic, frame: await session.frame(cpu) };
+  const register = (name: string): Promise<bigint> => machine.register(cpu, name);
+  const title = memory.text(await register(rig.arch.argumentRegisters[0]));
+  return rig.arch.deathOf({ title, saved: await register(rig.arch.argumentRegisters[1]), register }, memory);
+}
+
+function latencies({ machine }: Session, cpu: number, since: Since, hasException: boolean): Partial<CrashRecord> {
+  const start = since?.[cpu];
+  if (start === undefined) return {};
+  const { first, last } = machine.probe.exceptions(cpu);
+  const exception = first ?? (hasException ? last : undefined);
+  const isAfter = exception !== undefined && exception >= start;
+  return { latency: machine.probe.time(cpu) - start, exception_latency: isAfter ? exception - start : null };
+}
+
+/** Lets the kernel say what it has to say. */
+async function letPrint({ machine, rig }: Session): Promise<void> {
+  await machine.gdb.setBreakpoints(rig.entriesOf([PRINTED]));
+  for (let cpu = 0; cpu < machine.cpus; cpu++) machine.probe.holdAt(cpu, machine.probe.time(cpu) + MOST_PRINTING);
+  await machine.resume();
+}
+
+function crashed(session: Session, known: Partial<CrashRecord>, detail?: string): Verdict {
+  const { death } = readConsole(session.machine.console(), session.rig.arch);
+  const printed = (death?.frames ?? []).flatMap((frame) => {
+    const [name = "", offset = ""] = frame.split("+");
+    const address = session.rig.symbols.find(name);
+    return address === undefined ? [] : [address + BigInt(offset)];
+  });
+  const fromConsole = { cause: death?.cause ?? CAUSE.badTrap, cpu: null, ...whereabouts(printed, session.rig.symbols) };
+  const crash = { ...fromConsole, latency: null, exception_latency: null, ...known };
+  return { outcome: "CRASH", detail: detail ?? death?.headline ?? crash.cause, crash };
+}
+
+/** For a core that stands at the start of a crash handler, or of `panic`. */
+export async function crashAtHandler(session: Session, cpu: number, isPanic: boolean, since: Since): Promise<Verdict> {
+  const known: Partial<CrashRecord> = { cpu, ...latencies(session, cpu, since, !isPanic) };
+  const death = await deathAtHandler(session, cpu, isPanic);
+  if (death) {
+    const chain = session.memory.callChain(death.frame);
+    const isStray = !isOnItsStack(session, cpu, death.frame.sp, chain);
+    const callers = isPanic && chain.length > 1 ? chain.slice(1) : chain;
+    Object.assign(
+      known,
+      { cause: isStray ? CAUSE.stackOverflow : death.cause },
+      whereabouts(callers, session.rig.symbols),
+    );
+    if (death.address !== undefined) known.address = hex(death.address);
+  }
+  await letPrint(session);
+  return crashed(session, known);
+}
+
+/** QEMU does not say which of several cores has reset the machine. */
+export async function crashByReset(session: Session, since: Since): Promise<Verdict> {
+  const cause = CAUSE.tripleFault;
+  if (session.machine.cpus > 1) return crashed(session, { cause }, cause);
+  const place = whereabouts(await session.callChain(0), session.rig.symbols);
+  const { latency = null, exception_latency } = latencies(session, 0, since, false);
+  return crashed(session, { cause, cpu: 0, ...place, latency, exception_latency: exception_latency ?? latency }, cause);
+}
+
+/** For a guest that hangs: it may have announced its death, and got no further. */
+export function crashByConsole(session: Session): Verdict | undefined {
+  if (!readConsole(session.machine.console(), session.rig.arch).death) return undefined;
+  return crashed(session, session.machine.cpus === 1 ? { cpu: 0 } : {});
+}

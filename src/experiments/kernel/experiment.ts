@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Experiment, Finding, Picked, PrepareContext, Prepared, StoredRun } from "../../campaign/experiment.js";
+import { groupRuns } from "../../campaign/findings.js";
+import { findOnPath, program, type Requirement } from "../../host/requirements.js";
+import { ARCHITECTURES } from "./arch/architectures.js";
+import { GUEST_FILES } from "./guest/boot.js";
+import { readyGuest } from "./guest/guest.js";
+import { builtPlugin } from "./guest/programs.js";
+import { planRun } from "./plan.js";
+import { type FaultRecord, OUTCOMES } from "./record.js";
+import { KernelRunner } from "./runner.js";
+import { reportOf } from "./scribe.js";
+import type { KernelShapes, KernelSpec, Profile } from "./spec.js";
+
+/** Large enough that settled runs cost little, and small enough that workers end together. */
+const BATCH = 16;
+
+export function kernelRequirements({ arch }: Pick<KernelSpec, "arch">): Requirement[] {
+  const all = [
+    ...ARCHITECTURES[arch].requirements,
+    program("gcc", "gcc", "to build upset's plugin for QEMU"),
+    program("qemu-img", "qemu-utils", "to save the guest"),
+    program("nm", "binutils", "symbols"),
+  ];
+  return all.filter(({ name }, index) => all.findIndex((other) => other.name === name) === index);
+}
+
+function profileLines({ norm, functions, code }: Profile): string[] {
+  const sum = (counts: number[]): number => counts.reduce((total, count) => total + count, 0);
+  const [all, inKernel] = [sum(norm.times), sum(norm.kernelTimes)];
+  const targets = functions.filter(({ isTarget }) => isTarget).map(({ instructions }) => instructions);
+  const share = (100 * sum(targets)) / sum(functions.map(({ instructions }) => instructions));
+  return [
+    `the workload executes ${all} instructions, ${inKernel} of them in ${functions.length} functions of the kernel`,
+    ...(code.length > 0
+      ? [
+          `code faults are drawn from ${code.length} instructions; ${targets.length} functions that run, ${share.toFixed(1)}% of the kernel's execution`,
+        ]
+      : []),
+  ];
+}
+
+async function prepare(spec: KernelSpec, context: PrepareContext<KernelShapes>): Promise<Prepared<KernelShapes>> {
+  const guest = await readyGuest(spec, context);
+  const { profile } = await context.profile({ guest, spec });
+  const { norm } = profile;
+  for (const line of profileLines(profile)) context.log(line);
+  if (spec.cpus === 1 && !norm.isExact) context.log("warning: fault-free runs differ, so every fault is really run");
+
+  const counts = spec.targets.flatMap(({ runs }) => runs ?? []);
+  return {
+    baseline: { guest, spec, norm },
+    binaries: [findOnPath(ARCHITECTURES[spec.arch].qemu) as string, join(guest.folder, GUEST_FILES.ram)],
+    repeatable: norm.isExact,
+    size: counts.length > 0 ? counts.reduce((sum, runs) => sum + runs) : undefined,
+  };
+}
+
+function findingOf({ outcome, record }: StoredRun): string | undefined {
+  if (outcome !== "FAIL_SILENCE_VIOLATION") return undefined;
+  const fault = (record.faults as FaultRecord[]).find(({ activation }) => activation !== null);
+  return `${outcome} from ${fault?.register ?? fault?.symbol?.split("+")[0] ?? fault?.function ?? "a stack"}`;
+}
+
+export const experiment: Experiment<KernelShapes> = {
+  kind: "kernel",
+  module: import.meta.url,
+  outcomes: OUTCOMES,
+  unrated: ["NO_INJECTION", "ERROR"],
+  batchSize: () => BATCH,
+  requirements: kernelRequirements,
+  prepare,
+  async restore(spec, { guest }, context): Promise<void> {
+    await builtPlugin(context.signal);
+    if (!existsSync(guest.folder)) await readyGuest(spec, context);
+  },
+  pickVariant: ({ guest, spec }) => ({ guest, spec }),
+  plan: ({ spec }, index, rng, picked) => planRun(spec, (picked as Picked<KernelShapes>).profile, index, rng),
+  createRunner: (context) => new KernelRunner(context),
+  createScribe: (spec) => ({
+    describe: async (plan, attempt) => reportOf(spec, plan, attempt),
+    [Symbol.dispose]: () => {},
+  }),
+  finish(runs, { baseline, profile, writeFile }): Finding[] {
+    const { functions } = profile({ guest: baseline.guest, spec: baseline.spec });
+    const lines = functions.map(
+      ({ name, instructions, isTarget }) => `${instructions}\t${isTarget ? "target" : "-"}\t${name}\n`,
+    );
+    writeFile({ path: "profile.tsv", data: lines.join("") });
+    return groupRuns(runs, findingOf);
+  },
+};

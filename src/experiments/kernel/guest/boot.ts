@@ -1,0 +1,103 @@
+import { closeSync, ftruncateSync, openSync, writeFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { UsageError } from "../../../host/errors.js";
+import { runTethered } from "../../../host/tethered.js";
+import { hex } from "../bytes.js";
+import type { Hardware } from "../qemu/command-line.js";
+import { MachineLost } from "../qemu/inbox.js";
+import { Machine } from "../qemu/machine.js";
+import { kallsymsIn, Mailbox } from "./mailbox.js";
+import { KernelMemory } from "./memory.js";
+import { sourcePaths } from "./source-paths.js";
+import { Symbols } from "./symbols.js";
+
+export const GUEST_FILES = { kernel: "kernel", initramfs: "initramfs", disk: "disk", ram: "ram", symbols: "symbols" };
+/** init's functions of these names stand in the guest's symbols too. */
+export const STOPS = { symbols: "upset_symbols", ready: "upset_ready", done: "upset_done", again: "upset_done_again" };
+
+const BOOT_MS = 180_000;
+const SLICE_MS = 500;
+const SHOWN_CONSOLE_LINES = 25;
+const CHUNK = 65536;
+
+export interface BootParts {
+  hardware: Hardware;
+  folder: string;
+  init: string;
+  /** Gives the symbols, in place of the guest's own list. */
+  vmlinux: string | undefined;
+  limitMs: number | undefined;
+  signal: AbortSignal | undefined;
+}
+
+class DoesNotBoot extends Error {}
+
+async function runTo(machine: Machine, address: bigint, deadline: number, signal?: AbortSignal): Promise<void> {
+  await machine.gdb.setBreakpoints([address]);
+  for (;;) {
+    signal?.throwIfAborted();
+    if (performance.now() > deadline) throw new DoesNotBoot("it is not up in time (--timeout allows more)");
+    const { why } = await machine.runFor(SLICE_MS);
+    if (why === "breakpoint") return;
+    if (why === "reset") throw new DoesNotBoot("it reset the machine");
+  }
+}
+
+function writeSparse(path: string, bytes: Buffer): void {
+  const zeros = Buffer.alloc(CHUNK);
+  const fd = openSync(path, "w");
+  try {
+    ftruncateSync(fd, bytes.length);
+    for (let at = 0; at < bytes.length; at += CHUNK) {
+      if (zeros.compare(bytes, at, at + CHUNK) !== 0) writeSync(fd, bytes, at, CHUNK, at);
+    }
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function withPaths(listing: string, paths: ReadonlyMap<bigint, string>): string {
+  return listing.replaceAll(/^([\da-f]+) \w \S+$/gm, (line, digits: string) => {
+    const path = paths.get(BigInt(`0x${digits}`));
+    return path === undefined ? line : `${line} ${path}`;
+  });
+}
+
+async function bringUp(machine: Machine, { folder, init, vmlinux, limitMs = 0, signal }: BootParts): Promise<void> {
+  const { arch, ram, cpus } = machine;
+  const deadline = performance.now() + Math.max(BOOT_MS, limitMs);
+  const ownSymbols = (await runTethered(["nm", init], folder)).match(/^\w+ T upset_\w+\n/gm)?.join("") ?? "";
+  const stopAt = (name: string): bigint => BigInt(`0x${new RegExp(`(\\w+) T ${name}\n`).exec(ownSymbols)?.[1]}`);
+
+  await runTo(machine, stopAt(STOPS.symbols), deadline, signal);
+  const kallsyms = kallsymsIn(ram, arch);
+  const listing = vmlinux === undefined ? kallsyms : await runTethered(["nm", "-n", vmlinux], folder, signal);
+  const [running, symbols] = [new Symbols(kallsyms), new Symbols(listing)];
+  const moved = ["_stext", "schedule", "_etext"].find((name) => running.find(name) !== symbols.find(name));
+  if (moved)
+    throw new UsageError(`${vmlinux} is not this kernel's: in the guest, ${moved} is at ${hex(running.need(moved))}`);
+
+  await runTo(machine, stopAt(STOPS.ready), deadline, signal);
+  const { copies } = new Mailbox(ram, arch);
+  if (copies !== cpus) throw new DoesNotBoot(`it has started only ${copies} of ${cpus} cores`);
+  await machine.save();
+  writeSparse(join(folder, GUEST_FILES.ram), ram);
+  const paths = sourcePaths(new KernelMemory(arch, symbols, ram), vmlinux);
+  writeFileSync(join(folder, GUEST_FILES.symbols), ownSymbols + withPaths(listing, paths));
+}
+
+/** Boots a guest until its workload is about to start, and saves it into `folder`. */
+export async function boot(parts: BootParts): Promise<void> {
+  await runTethered(["qemu-img", "create", "-q", "-f", "qcow2", GUEST_FILES.disk, "1M"], parts.folder);
+  await using machine = await Machine.start(parts.hardware).catch((error: unknown) => {
+    throw error instanceof MachineLost ? new UsageError(`the kernel does not boot: ${error.message}`) : error;
+  });
+  try {
+    await bringUp(machine, parts);
+  } catch (error) {
+    if (!(error instanceof DoesNotBoot || error instanceof MachineLost)) throw error;
+    const end = machine.console().trimEnd().split("\n").slice(-SHOWN_CONSOLE_LINES).join("\n");
+    const console = end ? `The end of its console:\n${end}` : "Its console is empty.";
+    throw new UsageError(`the kernel does not boot: ${error.message}. ${console}`);
+  }
+}

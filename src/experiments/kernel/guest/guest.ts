@@ -1,0 +1,83 @@
+import { hash } from "node:crypto";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { SetupContext } from "../../../campaign/experiment.js";
+import { cachedBuild } from "../../../host/build-cache.js";
+import { UsageError } from "../../../host/errors.js";
+import { runTethered } from "../../../host/tethered.js";
+import type { Architecture } from "../arch/architecture.js";
+import { ARCHITECTURES } from "../arch/architectures.js";
+import { type Hardware, qemuArguments } from "../qemu/command-line.js";
+import type { GuestSpec } from "../spec.js";
+import { boot, GUEST_FILES } from "./boot.js";
+import { debianKernel } from "./debian-kernel.js";
+import { initramfsOf } from "./initramfs.js";
+import { builtInit, builtPlugin, builtWorkload } from "./programs.js";
+import { sourceKernel } from "./source-kernel.js";
+
+/** A guest that has been booted and saved. */
+export interface Guest extends Pick<GuestSpec, "arch" | "cpus"> {
+  memoryMib: number;
+  folder: string;
+  vmlinux?: string;
+}
+
+/** Later ones have another interface for plugins. */
+const NEWEST_QEMU = 8;
+
+export function hardwareOf({ arch, cpus, memoryMib, folder }: Guest, plugin: string): Hardware {
+  const { kernel, initramfs, disk } = GUEST_FILES;
+  const files = { kernel: join(folder, kernel), initramfs: join(folder, initramfs), disk: join(folder, disk) };
+  return { arch: ARCHITECTURES[arch], cpus, memoryMib, plugin, ...files };
+}
+
+async function qemuVersion({ qemu }: Architecture): Promise<string> {
+  const [line = ""] = (await runTethered([qemu, "--version"], "/")).split("\n");
+  const major = Number(/version (\d+)/.exec(line)?.[1]);
+  if (major >= 7 && major <= NEWEST_QEMU) return line;
+  throw new UsageError(`upset needs QEMU 7 or 8, and ${qemu} is ${line}`);
+}
+
+async function kernelFiles(spec: GuestSpec, context: SetupContext): Promise<{ image: string; vmlinux?: string }> {
+  const arch = ARCHITECTURES[spec.arch];
+  if (spec.kernel !== undefined) return { image: spec.kernel, vmlinux: spec.vmlinux };
+  if (arch.debianKernel === undefined) return sourceKernel(arch, context);
+  return { image: await debianKernel(arch.debianKernel, context), vmlinux: spec.vmlinux };
+}
+
+function digestOf(path: string | undefined): string {
+  return path === undefined ? "" : hash("sha256", readFileSync(path));
+}
+
+/** Boots it on first use. Campaigns on the same kernel and workload share it. */
+export async function readyGuest(spec: GuestSpec, context: SetupContext & { timeoutMs?: number }): Promise<Guest> {
+  const { signal, log, timeoutMs } = context;
+  const arch = ARCHITECTURES[spec.arch];
+  const version = await qemuVersion(arch);
+  const { image, vmlinux } = await kernelFiles(spec, context);
+  const [plugin, init, workload] = await Promise.all([
+    builtPlugin(signal),
+    builtInit(arch, signal),
+    spec.workload ?? builtWorkload(arch, signal),
+  ]);
+  const initramfs = initramfsOf(readFileSync(init), readFileSync(workload), spec.args);
+  const guestIn = (folder: string): Guest => ({
+    arch: spec.arch,
+    cpus: spec.cpus,
+    memoryMib: spec.memoryMib ?? arch.memoryMib,
+    folder,
+    vmlinux,
+  });
+
+  const machine = qemuArguments(hardwareOf(guestIn(""), ""));
+  const inputs = [version, ...machine, digestOf(image), digestOf(vmlinux), hash("sha256", initramfs)];
+  const folder = await cachedBuild("guest", inputs, async (output) => {
+    log("booting the guest, which is done once");
+    mkdirSync(output);
+    copyFileSync(image, join(output, GUEST_FILES.kernel));
+    writeFileSync(join(output, GUEST_FILES.initramfs), initramfs);
+    const hardware = hardwareOf(guestIn(output), plugin);
+    await boot({ hardware, folder: output, init, vmlinux, limitMs: timeoutMs, signal });
+  });
+  return guestIn(folder);
+}

@@ -1,0 +1,80 @@
+import type { Architecture, Frame } from "../arch/architecture.js";
+import { numberOf } from "../bytes.js";
+import { PAGE } from "../qemu/probe.js";
+import type { Symbols } from "./symbols.js";
+
+const MOST_FRAMES = 24;
+const LONGEST_TEXT = 200;
+
+/** A guest's RAM as its kernel sees it. A fault can make any pointer wild, so every read may come to nothing. */
+export class KernelMemory {
+  constructor(
+    readonly arch: Architecture,
+    readonly symbols: Symbols,
+    readonly ram: Buffer,
+  ) {}
+
+  physical(address: bigint): number | undefined {
+    const physical = this.arch.physical(address, this);
+    return physical !== undefined && physical < this.ram.length ? physical : undefined;
+  }
+
+  /** Of those that the kernel has. */
+  physicalOfAll(names: readonly string[]): number[] {
+    return names.flatMap((name) => this.physical(this.symbols.find(name) ?? 0n) ?? []);
+  }
+
+  /** For a place in the kernel's image, which is in one piece. */
+  virtual(physical: number): bigint {
+    const { start } = this.symbols.text;
+    return start + BigInt(physical - (this.physical(start) as number));
+  }
+
+  /** A view, where the range is in one piece in RAM too. */
+  bytes(address: bigint, length: number): Buffer | undefined {
+    const start = this.physical(address);
+    if (start === undefined) return undefined;
+    const inPage = PAGE - (start % PAGE);
+    if (length <= inPage || this.symbols.locate(address)) return this.#slice(start, length);
+    const rest = this.bytes(address + BigInt(inPage), length - inPage);
+    return rest && Buffer.concat([this.ram.subarray(start, start + inPage), rest]);
+  }
+
+  word(address: bigint | undefined): bigint | undefined {
+    const bytes = address === undefined ? undefined : this.bytes(address, this.arch.wordBytes);
+    return bytes && numberOf(bytes, this.arch);
+  }
+
+  text(address: bigint, longest = LONGEST_TEXT): string {
+    return this.bytes(address, longest)?.toString("latin1").split("\0", 1)[0] ?? "";
+  }
+
+  perCpu(name: string, cpu: number): bigint | undefined {
+    const [address, offsets] = [this.symbols.find(name), this.symbols.find("__per_cpu_offset")];
+    if (address === undefined || offsets === undefined) return address;
+    const offset = this.word(offsets + BigInt(cpu * this.arch.wordBytes)) ?? 0n;
+    return BigInt.asUintN(8 * this.arch.wordBytes, address + offset);
+  }
+
+  /** From saved registers. */
+  frameIn(saved: bigint, slots: Record<keyof Frame, number>): Frame | undefined {
+    const [pc, sp, link] = [slots.pc, slots.sp, slots.link].map((slot) =>
+      this.word(saved + BigInt(slot * this.arch.wordBytes)),
+    );
+    return pc === undefined || sp === undefined || link === undefined ? undefined : { pc, sp, link };
+  }
+
+  /** The frame's pc, wherever it points, then its callers as far as they are the kernel's. */
+  callChain(frame: Frame): bigint[] {
+    const chain: bigint[] = [];
+    for (const pc of this.arch.unwind(frame, this)) {
+      if (chain.length === MOST_FRAMES || (chain.length > 0 && !this.symbols.isCode(pc))) break;
+      chain.push(pc);
+    }
+    return chain;
+  }
+
+  #slice(start: number, length: number): Buffer | undefined {
+    return start + length <= this.ram.length ? this.ram.subarray(start, start + length) : undefined;
+  }
+}

@@ -1,0 +1,36 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { cachedBuild } from "../../../host/build-cache.js";
+import { messageOf, UsageError } from "../../../host/errors.js";
+import { runTethered } from "../../../host/tethered.js";
+import type { Architecture } from "../arch/architecture.js";
+
+export const NATIVE = fileURLToPath(new URL("../../../../native/kernel/", import.meta.url));
+
+/** Breakpoints do not tell processes apart, so init lies where no workload's code does. */
+const INIT_ADDRESS = "-Wl,-Ttext-segment=0x0b500000";
+
+function compiled(name: string, command: string[], signal?: AbortSignal): Promise<string> {
+  const files = readdirSync(NATIVE).filter((file) => file === `${name}.c` || (name === "probe" && file.endsWith(".h")));
+  const sources = files.map((file) => readFileSync(join(NATIVE, file), "utf8"));
+  return cachedBuild(name, [...command, ...sources], async (output) => {
+    await runTethered([...command, "-std=gnu2x", "-O2", `${name}.c`, "-o", output], NATIVE, signal).catch((error) => {
+      signal?.throwIfAborted();
+      throw new UsageError(`${command[0]} cannot build upset's ${name}.c:\n${messageOf(error)}`);
+    });
+  });
+}
+
+/** Each is compiled on first use. A worker, which cannot write to the cache, finds it there. */
+export function builtPlugin(signal?: AbortSignal): Promise<string> {
+  return compiled("probe", ["gcc", "-shared", "-fPIC"], signal);
+}
+
+export function builtInit({ toolPrefix }: Architecture, signal?: AbortSignal): Promise<string> {
+  return compiled("init", [`${toolPrefix}gcc`, "-static", "-no-pie", INIT_ADDRESS], signal);
+}
+
+export function builtWorkload({ toolPrefix }: Architecture, signal?: AbortSignal): Promise<string> {
+  return compiled("workload", [`${toolPrefix}gcc`, "-static", "-s"], signal);
+}

@@ -1,0 +1,89 @@
+import { UsageError } from "../../../host/errors.js";
+import type { Range } from "../arch/architecture.js";
+import { bytesOf } from "../bytes.js";
+import type { KernelMemory } from "./memory.js";
+
+const SEARCHED_BYTES = 8192;
+const MOST_TASKS = 10_000;
+const NAME_BYTES = 16;
+/** The lowest words of a stack hold a magic number. */
+const GUARD_BYTES = 16;
+
+export interface Task {
+  name: string;
+  stack: Range;
+}
+
+/**
+ * The kernel's tasks. Where their fields are is found with no debug info, from what is known of the first two:
+ * the idle task's name and stack, and that init follows it in the list and is running when the guest is saved.
+ */
+export class Tasks {
+  readonly #first: bigint;
+  readonly #stackBytes: bigint;
+  readonly #name: bigint;
+  readonly #stack: bigint;
+  readonly #list: bigint;
+  /** In a run queue. */
+  readonly #current: bigint;
+
+  constructor(saved: KernelMemory, cpus: number) {
+    const { symbols, arch } = saved;
+    const offsetOf = (within: bigint | undefined, wanted: Buffer): number =>
+      saved.bytes(within ?? 0n, SEARCHED_BYTES)?.indexOf(wanted) ?? -1;
+    const pointerTo = (address: bigint): Buffer => bytesOf(address, arch.wordBytes, arch);
+    const found = (offset: number | undefined, what: string): bigint => {
+      if (offset !== undefined && offset >= 0) return BigInt(offset);
+      throw new UsageError(`cannot find ${what} in this kernel's memory`);
+    };
+
+    this.#first = symbols.need("init_task");
+    const firstStack = symbols.find("init_stack") ?? symbols.need("init_thread_union");
+    const firstStackEnd = symbols.find("__end_init_task") ?? symbols.find("__end_init_stack");
+    this.#stackBytes = firstStackEnd ? firstStackEnd - firstStack : BigInt(arch.stackBytes);
+    this.#name = found(offsetOf(this.#first, Buffer.from("swapper")), "the names of tasks");
+    this.#stack = found(offsetOf(this.#first, pointerTo(firstStack)), "the stacks of tasks");
+
+    const next = (offset: number): bigint => (saved.word(this.#first + BigInt(offset)) ?? 0n) - BigInt(offset);
+    const offsets = Array.from({ length: SEARCHED_BYTES / arch.wordBytes }, (_, index) => index * arch.wordBytes);
+    const list = offsets.find((offset) => saved.text(next(offset) + this.#name, NAME_BYTES) === "init");
+    this.#list = found(list, "the list of tasks");
+
+    const init = pointerTo(next(Number(this.#list)));
+    const inQueues = Array.from({ length: cpus }, (_, cpu) => offsetOf(saved.perCpu("runqueues", cpu), init));
+    this.#current = found(Math.max(...inQueues), "the running task");
+  }
+
+  /** Every process and kernel thread that has a stack, the first core's idle task among them. */
+  all(memory: KernelMemory): Task[] {
+    const tasks: Task[] = [];
+    let address = this.#first;
+    for (let count = 0; count < MOST_TASKS; count++) {
+      const task = this.#at(address, memory);
+      if (task) tasks.push(task);
+      const next = memory.word(address + this.#list);
+      if (next === undefined || next - this.#list === this.#first) break;
+      address = next - this.#list;
+    }
+    return tasks;
+  }
+
+  runningOn(cpu: number, memory: KernelMemory): Task | undefined {
+    const queue = memory.perCpu("runqueues", cpu);
+    const address = memory.word(queue && queue + this.#current);
+    return address === undefined ? undefined : this.#at(address, memory);
+  }
+
+  #at(address: bigint, memory: KernelMemory): Task | undefined {
+    const start = memory.word(address + this.#stack);
+    const name = memory.text(address + this.#name, NAME_BYTES);
+    return start ? { name, stack: { start, end: start + this.#stackBytes } } : undefined;
+  }
+}
+
+/** From the deepest point that the task has reached, to the top. A new stack is all zeros. */
+export function usedPartOf({ stack: { start, end } }: Task, memory: KernelMemory): Range | undefined {
+  const bytes = memory.bytes(start, Number(end - start));
+  const deepest = bytes?.findIndex((byte, offset) => byte !== 0 && offset >= GUARD_BYTES) ?? -1;
+  return deepest < 0 ? undefined : { start: start + BigInt(deepest - (deepest % memory.arch.wordBytes)), end };
+}

@@ -1,0 +1,23 @@
+import { constants } from "node:os";
+import type { Report, Result } from "./guest/mailbox.js";
+import type { Verdict } from "./record.js";
+
+/** In words. Signals up to 15 have the same numbers on all four architectures. */
+export function endingOf({ status, head }: Result): string {
+  const signal = Object.entries(constants.signals).find(([, number]) => number === (status & 0x7f))?.[0];
+  const ending = (status & 0x7f) === 0 ? `exited with ${status >> 8}` : `was killed by ${signal ?? "a signal"}`;
+  const [line] = head.trim().split("\n", 1);
+  return line ? `${ending}: ${line}` : ending;
+}
+
+function wrongIn(result: Result, usual: Result | undefined): string | undefined {
+  if (result.status !== usual?.status) return `the workload ${endingOf(result)}`;
+  return result.size === usual.size && result.hash === usual.hash ? undefined : "the workload's output is wrong";
+}
+
+/** For a kernel that has lived to the end of the workload. It says nothing of activation. */
+export function judgeFinished(report: Report, usual: readonly Result[], warning: string | undefined): Verdict {
+  if (report.isLate) return { outcome: "HANG", detail: "the workload waits forever, though the kernel runs" };
+  const detail = report.results.map((result, cpu) => wrongIn(result, usual[cpu])).find(Boolean) ?? warning;
+  return detail === undefined ? { outcome: "NOT_MANIFESTED" } : { outcome: "FAIL_SILENCE_VIOLATION", detail };
+}

@@ -1,0 +1,136 @@
+import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
+import { uniformInt } from "pure-rand/distribution/uniformInt";
+import { pick, type Rng } from "../../campaign/seeds.js";
+import type { Architecture } from "./arch/architecture.js";
+import { ARCHITECTURES } from "./arch/architectures.js";
+import { bytesOf, hex } from "./bytes.js";
+import { bytesAt, forecastOf } from "./forecast.js";
+import { PAGE } from "./qemu/probe.js";
+import type {
+  Change,
+  CodeFault,
+  DataFault,
+  Fault,
+  KernelSpec,
+  Place,
+  Plan,
+  Profile,
+  RegisterFault,
+  Target,
+} from "./spec.js";
+import { lengthOf } from "./strikes/strike.js";
+
+interface Draw {
+  spec: KernelSpec;
+  arch: Architecture;
+  profile: Profile;
+  rng: Rng;
+  cpu: number;
+}
+
+/** Neighbouring bits, anywhere in a value of `length` bytes. */
+function changeIn({ spec, arch, rng }: Draw, length: number): Change {
+  if (spec.plant) return { keep: "0".repeat(spec.plant.value.length), flip: spec.plant.value };
+  const bits = Math.min(spec.bits, 8 * length);
+  const mask = ((1n << BigInt(bits)) - 1n) << BigInt(uniformInt(rng, 0, 8 * length - bits));
+  return { keep: "ff".repeat(length), flip: bytesOf(mask, length, arch).toString("hex") };
+}
+
+/** Only the bytes that change count for activation. */
+function trimmed(change: Change): Change & { offset: number } {
+  const bytes = (change.flip.match(/../g) ?? []).map(
+    (flip, i) => flip !== "00" || !change.keep.startsWith("ff", 2 * i),
+  );
+  const [offset, end] = [bytes.indexOf(true), bytes.lastIndexOf(true) + 1];
+  return { offset, keep: change.keep.slice(2 * offset, 2 * end), flip: change.flip.slice(2 * offset, 2 * end) };
+}
+
+function inImage({ imageBase }: Profile, physical: number): Place {
+  return { address: hex(BigInt(imageBase) + BigInt(physical)), physical };
+}
+
+function codeFault(draw: Draw): CodeFault {
+  const { profile, rng, cpu } = draw;
+  const [physical, length, time, blockTime] = pick(rng, profile.code);
+  const forecast = time < 0 ? null : { how: "executed" as const, time, blockTime, pc: physical };
+  const fault = { target: "code" as const, cpu, ...inImage(profile, physical), ...changeIn(draw, length) };
+  return profile.norm.isExact ? { ...fault, forecast } : fault;
+}
+
+/** A planted fault is made at the first. */
+function momentOf({ spec, profile, rng, cpu }: Draw): number {
+  const { moments, norm } = profile;
+  if (spec.plant) return moments[0]?.time ?? 1;
+  return moments.length > 0 ? pick(rng, moments).time : uniformInt(rng, 1, Math.max(1, norm.times[cpu] ?? 1));
+}
+
+function traced({ profile }: Draw, fault: DataFault & { place: Place }): DataFault {
+  const bytes = [profile, fault.moment, fault.place.physical, lengthOf(fault)] as const;
+  const forecast = forecastOf(...bytes);
+  return forecast === undefined ? fault : { ...fault, forecast, before: bytesAt(...bytes) };
+}
+
+function dataFault(draw: Draw): DataFault {
+  const { spec, profile, arch, rng, cpu } = draw;
+  const moment = momentOf(draw);
+  let left = uniformInt(rng, 0, profile.data.reduce((sum, { start, end }) => sum + end - start, 0) - 1);
+  const span = profile.data.find(({ start, end }) => {
+    left -= end - start;
+    return left < 0;
+  }) as Profile["data"][number];
+  const byte = span.end + left;
+  const word = byte - (byte % arch.wordBytes);
+  const start = spec.plant ? span.start : Math.max(word, span.start);
+  const { offset, ...change } = trimmed(changeIn(draw, Math.min(word + arch.wordBytes, span.end) - start));
+  return traced(draw, { target: "data", cpu, moment, place: inImage(profile, start + offset), ...change });
+}
+
+function stackFault(draw: Draw): DataFault {
+  const { profile, arch, rng, cpu } = draw;
+  const moment = momentOf(draw);
+  const { offset, ...change } = trimmed(changeIn(draw, arch.wordBytes));
+  const stacks = profile.moments.find(({ time }) => time === moment)?.stacks;
+  if (!stacks) return { target: "stack", cpu, moment, place: { height: uniformFloat64(rng), offset }, ...change };
+
+  const { task, start, bytes, pages } = pick(rng, stacks);
+  const height = arch.wordBytes * uniformInt(rng, 0, bytes / arch.wordBytes - 1) + offset;
+  const inPages = Number(BigInt(start) % BigInt(PAGE)) + height;
+  const physical = (pages[Math.floor(inPages / PAGE)] as number) + (inPages % PAGE);
+  const place = { address: hex(BigInt(start) + BigInt(height)), physical };
+  return traced(draw, { target: "stack", cpu, moment, task, place, ...change });
+}
+
+function registerFault({ spec, profile, rng, cpu }: Draw): RegisterFault {
+  const moment = uniformInt(rng, 1, Math.max(1, profile.norm.kernelTimes[cpu] ?? 1));
+  const [register, mask] = pick(rng, Object.entries(profile.registers));
+  if (spec.plant) return { target: "register", cpu, moment, register, keep: "0x0", flip: `0x${spec.plant.value}` };
+
+  const bits = Array.from({ length: 64 }, (_, index) => 1n << BigInt(index)).filter((bit) => bit & BigInt(mask));
+  const first = uniformInt(rng, 0, Math.max(0, bits.length - spec.bits));
+  const flip = bits.slice(first, first + spec.bits).reduce((all, bit) => all | bit);
+  return { target: "register", cpu, moment, register, keep: hex(2n ** 64n - 1n), flip: hex(flip) };
+}
+
+const DRAWS: Record<Target, (draw: Draw) => Fault> = {
+  code: codeFault,
+  stack: stackFault,
+  data: dataFault,
+  register: registerFault,
+};
+
+/** The run's target, and how many runs of that target come before it. */
+function turnOf({ targets }: KernelSpec, index: number): [Target, number] {
+  let left = index;
+  for (const { name, runs } of targets) {
+    if (runs !== undefined && left < runs) return [name, left];
+    left -= runs ?? 0;
+  }
+  return [targets[index % targets.length]?.name as Target, Math.floor(index / targets.length)];
+}
+
+export function planRun(spec: KernelSpec, profile: Profile, index: number, rng: Rng): Plan {
+  const [target, turn] = turnOf(spec, index);
+  const cpus = spec.faultCpus[turn % spec.faultCpus.length] ?? [uniformInt(rng, 0, spec.cpus - 1)];
+  const arch = ARCHITECTURES[spec.arch];
+  return { target, faults: cpus.map((cpu) => DRAWS[target]({ spec, arch, profile, rng, cpu })) };
+}

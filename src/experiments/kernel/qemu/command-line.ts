@@ -1,0 +1,42 @@
+import type { Architecture } from "../arch/architecture.js";
+
+/** The descriptors that QEMU is started with. probe.c knows three of them. */
+export const FD = { qmp: 3, gdb: 4, hold: 5, probe: 6, ram: 7, console: 8 } as const;
+
+/** A snapshot loads only into a machine that is built like the one that saved it. */
+export interface Hardware {
+  arch: Architecture;
+  cpus: number;
+  memoryMib: number;
+  kernel: string;
+  initramfs: string;
+  /** A qcow2 file that holds the state of the devices. No guest sees it. */
+  disk: string;
+  plugin: string;
+}
+
+/** Every oops ends in a panic, and warnings reach the console. */
+const KERNEL_LINE = "nokaslr norandmaps panic=-1 oops=panic loglevel=5 printk.time=0";
+
+/** In QEMU's options, a comma is doubled. */
+function escaped(path: string): string {
+  return path.replaceAll(",", ",,");
+}
+
+export function qemuArguments({ arch, cpus, memoryMib, kernel, initramfs, disk, plugin }: Hardware): string[] {
+  return [
+    // The guest's clock goes by its instructions, and jumps while it sleeps, so nothing depends on the host's.
+    ["-accel", "tcg,thread=single,tb-size=256", "-icount", "shift=0,sleep=off"],
+    ["-rtc", "base=2020-01-01T00:00:00,clock=vm", "-seed", "1"],
+    ["-nodefaults", "-no-user-config", "-display", "none", "-vga", "none", "-nic", "none", "-S"],
+    ["-sandbox", "on,spawn=deny", "-action", "reboot=shutdown,shutdown=pause"],
+    [...arch.machine, "-smp", `${cpus},sockets=${cpus}`, "-m", `${memoryMib}`, "-machine", "memory-backend=ram"],
+    ["-object", `memory-backend-file,id=ram,size=${memoryMib}M,share=on,mem-path=/proc/self/fd/${FD.ram}`],
+    ["-kernel", kernel, "-initrd", initramfs, "-append", `${arch.kernelLine} ${KERNEL_LINE}`],
+    ["-drive", `if=none,format=qcow2,cache=unsafe,file.driver=file,file.filename=${escaped(disk)}`],
+    ["-chardev", `socket,id=qmp,fd=${FD.qmp}`, "-mon", "qmp,mode=control"],
+    ["-chardev", `socket,id=gdb,fd=${FD.gdb}`, "-gdb", "chardev:gdb"],
+    ["-chardev", `file,id=console,append=on,path=/proc/self/fd/${FD.console}`, "-serial", "chardev:console"],
+    ["-plugin", `file=${escaped(plugin)}`],
+  ].flat();
+}

@@ -1,0 +1,148 @@
+import type { Duplex } from "node:stream";
+import { framed, PacketReader } from "./gdb-packets.js";
+import { Inbox } from "./inbox.js";
+
+export interface Halt {
+  /** `reset` is a guest that has reset or shut down its machine. */
+  why: "breakpoint" | "interrupt" | "reset";
+  cpu: number;
+}
+
+const REASONS: Record<string, Halt["why"]> = { "02": "interrupt", "03": "reset", "05": "breakpoint" };
+
+function haltOf(reply: string): Halt {
+  const [, signal = "", thread = ""] = /^T(..)thread:(\w+);/.exec(reply) ?? [];
+  const why = REASONS[signal];
+  if (!why) throw new Error(`QEMU stopped with "${reply}"`);
+  return { why, cpu: Number.parseInt(thread, 16) - 1 };
+}
+
+/** QEMU's gdb stub. It needs no acknowledgements, and one sent to a running guest would stop it. */
+export class GdbStub {
+  readonly inbox = new Inbox<string>();
+  readonly #socket: Duplex;
+  readonly #numbers = new Map<string, number>();
+  readonly #breakpoints = new Set<bigint>();
+
+  constructor(socket: Duplex) {
+    this.#socket = socket;
+    const reader = new PacketReader();
+    socket.setEncoding("latin1").on("data", (chunk: string) => {
+      for (const payload of reader.push(chunk)) this.inbox.put(payload);
+    });
+  }
+
+  /** Until the description of the registers has been fetched, reads of single ones come back empty. */
+  async open(): Promise<void> {
+    let next = 0;
+    for (const [, file = ""] of (await this.#feature("target.xml")).matchAll(/href="(.*?)"/g)) {
+      for (const [tag, name = ""] of (await this.#feature(file)).matchAll(/<reg name="(.*?)".*?>/gs)) {
+        next = Number(/regnum="(\d+)"/.exec(tag)?.[1] ?? next);
+        if (!this.#numbers.has(name)) this.#numbers.set(name, next);
+        next++;
+      }
+    }
+    await this.#order("Qqemu.PhyMemMode:1");
+  }
+
+  /** Leaves the stub as another debugger expects it. */
+  close(): Promise<void> {
+    return this.#order("Qqemu.PhyMemMode:0");
+  }
+
+  hasRegister(name: string): boolean {
+    return this.#numbers.has(name);
+  }
+
+  async readRegister(cpu: number, name: string): Promise<Buffer> {
+    await this.#select(cpu);
+    return Buffer.from(await this.#ask(`p${this.#numberOf(name)}`), "hex");
+  }
+
+  /** The general registers, as one text to compare. */
+  async readAll(cpu: number): Promise<string> {
+    await this.#select(cpu);
+    return this.#ask("g");
+  }
+
+  async writeRegister(cpu: number, name: string, bytes: Buffer): Promise<void> {
+    await this.#select(cpu);
+    await this.#order(`P${this.#numberOf(name)}=${bytes.toString("hex")}`);
+  }
+
+  /** Unlike a write to the shared RAM, this makes QEMU translate changed code again. */
+  writeMemory(physical: number, bytes: Buffer): Promise<void> {
+    return this.#order(`M${physical.toString(16)},${bytes.length.toString(16)}:${bytes.toString("hex")}`);
+  }
+
+  /** They are global to all cores, and outlive a restore. To go on from one, leave it out. */
+  async setBreakpoints(wanted: readonly bigint[]): Promise<void> {
+    for (const address of this.#breakpoints) {
+      if (wanted.includes(address)) continue;
+      await this.#order(`z1,${address.toString(16)},1`);
+      this.#breakpoints.delete(address);
+    }
+    for (const address of wanted) {
+      if (!this.#breakpoints.has(address)) await this.#order(`Z1,${address.toString(16)},1`);
+      this.#breakpoints.add(address);
+    }
+  }
+
+  /** Runs all cores, or only one. */
+  resume(cpu?: number): void {
+    this.#send(cpu === undefined ? "c" : `vCont;c:${cpu + 1}`);
+  }
+
+  /** One instruction on one core, with no interrupt before it. */
+  async step(cpu: number): Promise<Halt> {
+    return haltOf(await this.#ask(`vCont;s:${cpu + 1}`));
+  }
+
+  /** A guest that has stopped already ignores it. */
+  interrupt(): void {
+    this.#socket.write("\x03");
+  }
+
+  /** Undefined if the guest is still running after `ms`. */
+  async halt(ms: number): Promise<Halt | undefined> {
+    const reply = await this.inbox.poll(ms);
+    return reply === undefined ? undefined : haltOf(reply);
+  }
+
+  async stop(): Promise<Halt> {
+    this.interrupt();
+    return haltOf(await this.inbox.take());
+  }
+
+  #select(cpu: number): Promise<void> {
+    return this.#order(`Hg${cpu + 1}`);
+  }
+
+  #numberOf(name: string): string {
+    const number = this.#numbers.get(name);
+    if (number === undefined) throw new Error(`QEMU shows no register ${name}`);
+    return number.toString(16);
+  }
+
+  async #feature(file: string): Promise<string> {
+    for (let xml = ""; ; ) {
+      const reply = await this.#ask(`qXfer:features:read:${file}:${xml.length.toString(16)},7f0`);
+      xml += reply.slice(1);
+      if (!reply.startsWith("m")) return xml.replaceAll(/<!--.*?-->/gs, "");
+    }
+  }
+
+  #send(payload: string): void {
+    this.#socket.write(framed(payload), "latin1");
+  }
+
+  #ask(payload: string): Promise<string> {
+    this.#send(payload);
+    return this.inbox.take();
+  }
+
+  async #order(payload: string): Promise<void> {
+    const reply = await this.#ask(payload);
+    if (reply !== "OK") throw new Error(`QEMU answered "${reply}" to "${payload}"`);
+  }
+}

@@ -1,0 +1,178 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { ftruncateSync, readSync } from "node:fs";
+import type { Duplex } from "node:stream";
+import { MappedFile } from "../../../host/mapped-file.js";
+import type { Architecture } from "../arch/architecture.js";
+import { bytesOf, numberOf } from "../bytes.js";
+import { FD, type Hardware, qemuArguments } from "./command-line.js";
+import { GdbStub, type Halt } from "./gdb-stub.js";
+import { MachineLost } from "./inbox.js";
+import { PROBE_BYTES, Probe } from "./probe.js";
+import { Qmp } from "./qmp.js";
+import { StallDetector } from "./stall.js";
+
+const POLL_MS = 10;
+const KEPT_STDERR = 1000;
+const KEPT_CONSOLE = 256 * 1024;
+const SNAPSHOT = "ready";
+
+/** `stalled` is a guest that will never execute again, and `late` one that is still running at the deadline. */
+export type Stop = Halt | { why: "stalled" } | { why: "late" };
+
+/** One QEMU process. Its RAM is memory that upset shares, and it dies with upset. */
+export class Machine implements AsyncDisposable {
+  readonly arch: Architecture;
+  readonly cpus: number;
+  readonly ram: Buffer;
+  readonly probe: Probe;
+  readonly gdb: GdbStub;
+  readonly qmp: Qmp;
+  readonly #child: ChildProcess;
+  readonly #files: Record<"probe" | "ram" | "console", MappedFile>;
+  readonly #closed: Promise<void>;
+  /** Whether the guest has reset the machine, which then stands still. */
+  isReset = false;
+
+  private constructor(hardware: Hardware) {
+    this.arch = hardware.arch;
+    this.cpus = hardware.cpus;
+    const probe = MappedFile.inMemory("upset-probe", PROBE_BYTES);
+    const ram = MappedFile.inMemory("upset-ram", hardware.memoryMib * 1024 ** 2);
+    this.#files = { probe, ram, console: MappedFile.inMemory("upset-console", 0) };
+    this.ram = ram.map();
+    this.probe = new Probe(probe.map());
+
+    this.#child = spawn(hardware.arch.qemu, qemuArguments(hardware), {
+      stdio: ["ignore", "ignore", "pipe", "pipe", "pipe", "pipe", probe.fd, ram.fd, this.#files.console.fd],
+      detached: true,
+    });
+    const channel = (fd: number): Duplex => (this.#child.stdio[fd] as Duplex).on("error", () => {});
+    this.qmp = new Qmp(channel(FD.qmp));
+    this.gdb = new GdbStub(channel(FD.gdb));
+    channel(FD.hold).on("data", () => this.gdb.interrupt());
+    this.#closed = this.#watchForDeath();
+  }
+
+  /** It stands before its first instruction. */
+  static async start(hardware: Hardware): Promise<Machine> {
+    const machine = new Machine(hardware);
+    try {
+      await machine.qmp.execute("qmp_capabilities");
+      // Copying RAM is several times as fast as QEMU's loading it, so a snapshot holds all but that.
+      const capabilities = [{ capability: "x-ignore-shared", state: true }];
+      await machine.qmp.execute("migrate-set-capabilities", { capabilities });
+      await machine.gdb.open();
+      return machine;
+    } catch (error) {
+      await machine[Symbol.asyncDispose]();
+      throw error;
+    }
+  }
+
+  /** Into the disk. The RAM is the caller's to keep. */
+  save(): Promise<void> {
+    return this.#monitor(`savevm ${SNAPSHOT}`);
+  }
+
+  async restore(ram: Buffer): Promise<void> {
+    if (this.isReset) {
+      // Otherwise the load seems to succeed, and the guest never resumes.
+      await this.qmp.execute("set-action", { reboot: "reset" });
+      await this.qmp.execute("system_reset", {}, "RESET");
+      await this.qmp.execute("set-action", { reboot: "shutdown" });
+      this.isReset = false;
+    }
+    await this.#monitor(`loadvm ${SNAPSHOT}`);
+    // After the load, whose reset puts firmware and kernel image back into RAM.
+    this.ram.set(ram);
+    ftruncateSync(this.#files.console.fd, 0);
+  }
+
+  /** Runs the guest until it stops, or until `deadline` by `performance.now()`. */
+  async resume(deadline = Infinity): Promise<Stop> {
+    const stop = await this.#run(deadline);
+    if (stop.why !== "stalled") return stop;
+    // A hang is believed only if QEMU answers, and then stalls again at the very same count.
+    const at = this.#progress();
+    const again = await this.#run(deadline);
+    return again.why === "stalled" && this.#progress() !== at ? { why: "interrupt", cpu: 0 } : again;
+  }
+
+  /** For a guest that is booting, whose instructions are not counted. */
+  async runFor(ms: number, cpu?: number): Promise<Halt> {
+    this.gdb.resume(cpu);
+    return this.#noted((await this.gdb.halt(ms)) ?? (await this.gdb.stop()));
+  }
+
+  async step(cpu: number): Promise<Halt> {
+    return this.#noted(await this.gdb.step(cpu));
+  }
+
+  async register(cpu: number, name: string): Promise<bigint> {
+    return numberOf(await this.gdb.readRegister(cpu, name), this.arch);
+  }
+
+  async setRegister(cpu: number, name: string, value: bigint): Promise<void> {
+    const { length } = await this.gdb.readRegister(cpu, name);
+    await this.gdb.writeRegister(cpu, name, bytesOf(value, length, this.arch));
+  }
+
+  /** What the guest has printed since it was restored, up to 256 KiB. */
+  console(): string {
+    const bytes = Buffer.allocUnsafe(KEPT_CONSOLE);
+    const length = readSync(this.#files.console.fd, bytes, 0, KEPT_CONSOLE, 0);
+    return bytes.toString("utf8", 0, length).replaceAll("\r", "");
+  }
+
+  async #run(deadline: number): Promise<Stop> {
+    const detector = new StallDetector(this.#child.pid as number);
+    this.gdb.resume();
+    for (;;) {
+      const halt = await this.gdb.halt(POLL_MS);
+      if (halt) return this.#noted(halt);
+      const why = detector.isStalled(this.#progress()) ? "stalled" : performance.now() > deadline ? "late" : undefined;
+      if (!why) continue;
+      const stopped = this.#noted(await this.gdb.stop());
+      return stopped.why === "interrupt" ? { why } : stopped;
+    }
+  }
+
+  #noted(halt: Halt): Halt {
+    this.isReset ||= halt.why === "reset";
+    return halt;
+  }
+
+  #progress(): number {
+    let sum = 0;
+    for (let cpu = 0; cpu < this.cpus; cpu++) sum += this.probe.time(cpu);
+    return sum;
+  }
+
+  async #monitor(line: string): Promise<void> {
+    const complaint = await this.qmp.human(line);
+    if (complaint) throw new Error(`QEMU refused ${line}: ${complaint}`);
+  }
+
+  #watchForDeath(): Promise<void> {
+    let stderr = "";
+    this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-KEPT_STDERR);
+    });
+    this.#child.on("error", (error) => {
+      stderr ||= error.message;
+    });
+    return new Promise((resolve) => {
+      this.#child.on("close", (code, signal) => {
+        const loss = new MachineLost(`QEMU died (${signal ?? `status ${code}`}) ${stderr}`.trim());
+        for (const { inbox } of [this.qmp, this.gdb]) inbox.close(loss);
+        resolve();
+      });
+    });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#child.kill("SIGKILL");
+    await this.#closed;
+    for (const file of Object.values(this.#files)) file[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,212 @@
+// upset's side of the plugin in native/kernel/probe.c. The layout is that of probe.h, in words of 8 bytes.
+
+export const MOST_CPUS = 8;
+export const PAGE = 4096;
+export const MOST_ROUTINE = 512;
+const MOST_MARKS = 64;
+const MOST_EVENTS = 2 ** 21;
+const MOST_PAGES = 2 ** 19;
+const MOST_TEXT = 2 ** 26;
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+function layout<Name extends string>(sizes: Record<Name, number>): Record<Name | "size", number> {
+  let size = 0;
+  const offsets = Object.entries<number>(sizes).map(([name, words]) => {
+    size += words;
+    return [name, size - words];
+  });
+  return { ...Object.fromEntries(offsets), size };
+}
+
+const CORE = layout({ user: 1, kernel: 1, holdAt: 1, holdAtKernel: 1, firstException: 1, lastException: 1 });
+const WATCH = layout({
+  ...{ watching: 1, address: 1, length: 1, onlyAt: 1, isArmed: 1, holds: 1, isGuarded: 1 },
+  ...{ keep: 1, flip: 1, expected: 1, how: 1, cpu: 1, pc: 1, times: MOST_CPUS },
+});
+const EVENT = layout({ how: 1, address: 1, bytes: 1, time: 1, blockTime: 1, pc: 1 });
+const PROBE = layout({
+  ...{ now: 2, cpu: 1, kernelBase: 1, textStart: 1, textEnd: 1, isActive: 1, epoch: 1 },
+  ...{ watchCount: 1, markCount: 1, routineCount: 1, eventCount: 1 },
+  ...{ cores: MOST_CPUS * CORE.size, watches: MOST_CPUS * WATCH.size, marks: MOST_MARKS, routine: 2 * MOST_ROUTINE },
+  ...{ isTraced: MOST_PAGES / 8, events: MOST_EVENTS * EVENT.size, executions: MOST_TEXT },
+});
+export const PROBE_BYTES = 8 * PROBE.size;
+
+const HOWS = [undefined, "executed", "read", "written", "faulted"] as const;
+export type Use = "executed" | "read" | "written";
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** What the probe must know of a kernel. Addresses are physical, but for `kernelBase`. */
+export interface Terrain {
+  kernelBase: bigint;
+  text: Span;
+  exceptionEntries: readonly number[];
+  /** Code whose exceptions are part of its job. */
+  routine: readonly Span[];
+}
+
+export interface TraceEvent {
+  how: Use | "faulted";
+  address: number;
+  bytes: number;
+  /** Instructions executed before this one, and before its block. */
+  time: number;
+  blockTime: number;
+  pc: number;
+}
+
+export interface Watch {
+  what: "instruction" | "bytes";
+  address: number;
+  /** With `bytes`: how the fault changes each, so that it can be made again after a write. */
+  keep?: Buffer;
+  flip?: Buffer;
+  /** The one instruction whose accesses need to be looked at. */
+  onlyAt?: number;
+  isGuarded?: boolean;
+  /** Stop the guest at the end of the block that uses the fault. */
+  holds?: boolean;
+}
+
+export interface Hit {
+  how: Use;
+  cpu: number;
+  pc: number;
+  /** Each core's count of instructions at that moment. */
+  times: number[];
+}
+
+export class Probe {
+  readonly #memory: Buffer;
+
+  constructor(memory: Buffer) {
+    this.#memory = memory;
+  }
+
+  /** For a guest that has just been restored, of whose code nothing has been translated yet. */
+  reset({ kernelBase, text, exceptionEntries, routine }: Terrain): void {
+    if (text.end - text.start > MOST_TEXT) throw new Error("the kernel has more than 64 MiB of code");
+    this.#memory.fill(0, 0, 8 * PROBE.marks);
+    this.#memory.writeBigUInt64LE(kernelBase, 8 * PROBE.kernelBase);
+    this.#set(PROBE.textStart, text.start, text.end);
+    this.#set(PROBE.markCount, exceptionEntries.length, routine.length);
+    this.#set(PROBE.marks, ...exceptionEntries);
+    this.#set(PROBE.routine, ...routine.flatMap(({ start, end }) => [start, end]));
+    for (let cpu = 0; cpu < MOST_CPUS; cpu++) this.holdAt(cpu, NEVER);
+  }
+
+  /** The instructions that a core has begun since the restore. */
+  time(cpu: number): number {
+    return this.#get(this.#clocks(cpu) + CORE.user) + this.kernelTime(cpu);
+  }
+
+  kernelTime(cpu: number): number {
+    return this.#get(this.#clocks(cpu) + CORE.kernel);
+  }
+
+  /** Stops the guest at the end of the block that is to reach either count. An exception can cut that block short. */
+  holdAt(cpu: number, time: number, kernelTime = NEVER): void {
+    this.#set(this.#core(cpu) + CORE.holdAt, Math.min(time, NEVER), Math.min(kernelTime, NEVER));
+  }
+
+  /** From now on, an exception may be a fault's doing. A watch that is hit sees to this itself. */
+  expectExceptions(): void {
+    this.#set(PROBE.isActive, 1);
+  }
+
+  /** When a core entered the handler of its first unusual exception, and of its last of any kind. */
+  exceptions(cpu: number): { first: number | undefined; last: number | undefined } {
+    const at = this.#core(cpu);
+    return {
+      first: this.#get(at + CORE.firstException) || undefined,
+      last: this.#get(at + CORE.lastException) || undefined,
+    };
+  }
+
+  /** Before the guest runs, as it decides how code is translated. Gives the watch's number. */
+  addWatch({ what, address, keep, flip, onlyAt = 0, isGuarded, holds }: Watch): number {
+    const number = this.#get(PROBE.watchCount);
+    const at = PROBE.watches + number * WATCH.size;
+    this.#set(
+      at,
+      what === "instruction" ? 1 : 2,
+      address,
+      flip?.length ?? 1,
+      onlyAt,
+      0,
+      holds ? 1 : 0,
+      isGuarded ? 1 : 0,
+    );
+    keep?.copy(this.#memory, 8 * (at + WATCH.keep));
+    flip?.copy(this.#memory, 8 * (at + WATCH.flip));
+    this.#set(PROBE.watchCount, number + 1);
+    return number;
+  }
+
+  /** `bytes` are those that the fault has just left at `address`. */
+  arm(number: number, address: number, bytes: Buffer): void {
+    const at = PROBE.watches + number * WATCH.size;
+    this.#set(at + WATCH.address, address);
+    bytes.copy(this.#memory, 8 * (at + WATCH.expected), 0, 8);
+    this.#set(at + WATCH.isArmed, 1);
+  }
+
+  /** What the watched bytes held when the fault was last made in them. */
+  lastInjected(number: number): Buffer {
+    const at = PROBE.watches + number * WATCH.size;
+    const start = 8 * (at + WATCH.expected);
+    return this.#memory.subarray(start, start + this.#get(at + WATCH.length));
+  }
+
+  hit(number: number): Hit | undefined {
+    const at = PROBE.watches + number * WATCH.size;
+    const how = HOWS[this.#get(at + WATCH.how)] as Use | undefined;
+    const times = Array.from({ length: MOST_CPUS }, (_, cpu) => this.#get(at + WATCH.times + cpu));
+    return how && { how, cpu: this.#get(at + WATCH.cpu), pc: this.#get(at + WATCH.pc), times };
+  }
+
+  /** Counts each instruction, and logs the first touch in each epoch of every traced byte. Once for a machine. */
+  startEpoch(epoch: number): void {
+    this.#set(PROBE.epoch, epoch);
+  }
+
+  tracePage(physical: number): void {
+    this.#memory[8 * PROBE.isTraced + Math.floor(physical / PAGE)] = 1;
+  }
+
+  takeEvents(): TraceEvent[] {
+    const length = this.#get(PROBE.eventCount);
+    if (length > MOST_EVENTS) throw new Error("the workload does too much to be traced");
+    this.#set(PROBE.eventCount, 0);
+    return Array.from({ length }, (_, index) => {
+      const field = (offset: number): number => this.#get(PROBE.events + index * EVENT.size + offset);
+      const how = HOWS[field(EVENT.how)] as TraceEvent["how"];
+      const place = { address: field(EVENT.address), bytes: field(EVENT.bytes), pc: field(EVENT.pc) };
+      return { how, ...place, time: field(EVENT.time), blockTime: field(EVENT.blockTime) };
+    });
+  }
+
+  executions(physical: number): number {
+    return this.#get(PROBE.executions + physical - this.#get(PROBE.textStart));
+  }
+
+  #core(cpu: number): number {
+    return PROBE.cores + cpu * CORE.size;
+  }
+
+  #clocks(cpu: number): number {
+    return cpu === this.#get(PROBE.cpu) ? PROBE.now : this.#core(cpu);
+  }
+
+  #get(word: number): number {
+    return Number(this.#memory.readBigUInt64LE(8 * word));
+  }
+
+  #set(word: number, ...values: number[]): void {
+    for (const [i, value] of values.entries()) this.#memory.writeBigUInt64LE(BigInt(value), 8 * (word + i));
+  }
+}

@@ -1,0 +1,55 @@
+import type { Attempt, RunReport } from "../../campaign/experiment.js";
+import type { Story } from "./record.js";
+import type { KernelShapes, KernelSpec, Plan } from "./spec.js";
+
+/** The power of ten at or below it. */
+function decadeOf(latency: number): string {
+  return latency < 10 ? "0" : `1${"0".repeat(String(latency).length - 1)}`;
+}
+
+function crashFacets({ target }: Plan, { crash, faults }: Story): Record<string, string> {
+  if (!crash) return {};
+  const { cause, latency, exception_latency, subsystem } = crash;
+  const used = faults.filter(({ activation }) => activation !== null);
+  const from = used.length === 1 ? used[0]?.subsystem : undefined;
+  return {
+    [`crash cause, ${target}`]: cause,
+    ...(latency !== null && { [`latency to the crash handler, ${target}`]: decadeOf(latency) }),
+    ...(exception_latency !== null && { [`latency to the first exception, ${target}`]: decadeOf(exception_latency) }),
+    ...(from && subsystem && { "subsystem of the fault > of the crash": `${from} > ${subsystem}` }),
+  };
+}
+
+/** A crash is put down to a core's fault only where no other fault was activated. */
+function coreFacets({ faults: planned }: Plan, { faults, crash, second_pass, outcome }: Story): Record<string, string> {
+  const [only, ...others] = faults.filter(({ activation, before }) => activation !== null && before !== null);
+  const isTraceable = only && others.length === 0 && crash && crash.cpu !== null;
+  const isUnnoticed = outcome === "NOT_ACTIVATED" || outcome === "NOT_MANIFESTED";
+  return {
+    "faulty cores": String(planned.length),
+    ...(isTraceable && { "core of the fault > of the crash": `${only.cpu} > ${crash.cpu}` }),
+    ...(isUnnoticed && { "second pass": second_pass?.outcome ?? "no latent fault" }),
+  };
+}
+
+export function reportOf({ cpus }: KernelSpec, plan: Plan, attempt: Attempt<KernelShapes>): RunReport {
+  const { target } = plan;
+  if (attempt.kind === "failed") {
+    return { outcome: "ERROR", record: { target, faults: [], detail: attempt.reason }, facets: { target }, files: [] };
+  }
+  const story = attempt.result;
+  const { outcome, console, isSettled, ...record } = story;
+  const register = story.faults.length === 1 ? story.faults[0]?.register : undefined;
+  return {
+    outcome,
+    record: { target, ...record },
+    facets: {
+      target,
+      ...(register && { register }),
+      ...crashFacets(plan, story),
+      ...(cpus > 1 && coreFacets(plan, story)),
+    },
+    files: console === "" ? [] : [{ path: "console.txt", data: console }],
+    remark: isSettled ? "settled by the trace" : undefined,
+  };
+}

@@ -1,0 +1,68 @@
+// A fault in memory, as its record gives it.
+import type { Instruction } from "../arch/architecture.js";
+import { numberOf } from "../bytes.js";
+import { type FaultRecord, whereabouts } from "../record.js";
+import type { Rig } from "../rig.js";
+import type { CodeFault, DataFault } from "../spec.js";
+import { changed, lengthOf } from "./strike.js";
+
+/** Enough for nearly every regrouping to come back into step. */
+const CODE_WINDOW = 64;
+const LONGEST_INSTRUCTION = 15;
+
+function regrouped(before: Instruction[], after: Instruction[], changedBytes: number): [string[], string[]] {
+  const isShared = ({ offset }: Instruction): boolean => after.some((other) => other.offset === offset);
+  const end = before.find((each) => each.offset >= changedBytes && isShared(each))?.offset ?? CODE_WINDOW;
+  const shown = (all: Instruction[]): string[] =>
+    all.filter(({ offset }) => offset < Math.min(end, CODE_WINDOW - LONGEST_INSTRUCTION)).map(({ text }) => text);
+  return [shown(before), shown(after)];
+}
+
+/** `chain` is where the fault was activated. */
+export function codeRecord({ arch, saved, symbols }: Rig, fault: CodeFault, chain: bigint[] | undefined): FaultRecord {
+  const address = BigInt(fault.address);
+  const code = saved.ram.subarray(fault.physical, fault.physical + CODE_WINDOW);
+  const damaged = changed(code, fault);
+  const listings = [code, damaged].map((bytes) => arch.disassemble(bytes, address)) as [Instruction[], Instruction[]];
+  const [before, after] = regrouped(...listings, lengthOf(fault));
+  return {
+    cpu: fault.cpu,
+    ...whereabouts(chain ?? [address], symbols),
+    address: fault.address,
+    before: `0x${code.toString("hex", 0, lengthOf(fault))}`,
+    after: `0x${damaged.toString("hex", 0, lengthOf(fault))}`,
+    instruction: before[0],
+    instructions_before: before,
+    instructions_after: after,
+  };
+}
+
+export interface Made {
+  address: string;
+  task: string | undefined;
+  before: Buffer;
+}
+
+/** `made` is undefined for a fault whose moment never came. */
+export function dataRecord(rig: Rig, fault: DataFault, made: Made | undefined, chain: bigint[] = []): FaultRecord {
+  const place = { cpu: fault.cpu, ...whereabouts(chain, rig.symbols) };
+  if (!made) return { ...place, before: null, after: null };
+  const { address, task, before } = made;
+  const shown = (bytes: Buffer): string =>
+    `0x${numberOf(bytes, rig.arch)
+      .toString(16)
+      .padStart(2 * bytes.length, "0")}`;
+  const owner = task === undefined ? { symbol: rig.symbols.describe(BigInt(address)) } : { task };
+  return { ...place, address, ...owner, before: shown(before), after: shown(changed(before, fault)) };
+}
+
+/** For a fault that the trace shows is never used. */
+export function settledRecord(rig: Rig, fault: CodeFault | DataFault): FaultRecord {
+  const unused = { activation: null, activated_cpu: null };
+  if (fault.target === "code") return { ...codeRecord(rig, fault, undefined), ...unused };
+  if ("height" in fault.place) throw new Error("a fault with no address cannot be settled");
+  const { address, physical } = fault.place;
+  const saved = rig.saved.ram.subarray(physical, physical + lengthOf(fault));
+  const before = fault.before === undefined ? saved : Buffer.from(fault.before, "hex");
+  return { ...dataRecord(rig, fault, { address, task: fault.task, before }), ...unused };
+}

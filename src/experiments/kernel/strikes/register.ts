@@ -1,0 +1,48 @@
+import { hex } from "../bytes.js";
+import { type FaultRecord, whereabouts } from "../record.js";
+import type { Session } from "../rig.js";
+import type { RegisterFault } from "../spec.js";
+import type { Appointment, Strike } from "./strike.js";
+
+/** A fault in a system register, made between two blocks. No use of a register can be seen. */
+export class RegisterStrike implements Strike {
+  readonly #session: Session;
+  readonly #fault: RegisterFault;
+  #made: { before: bigint; after: bigint; chain: bigint[]; times: number[] } | undefined;
+
+  constructor(session: Session, fault: RegisterFault) {
+    this.#session = session;
+    this.#fault = fault;
+  }
+
+  get isMade(): boolean {
+    return this.#made !== undefined;
+  }
+
+  appointment(): Appointment | undefined {
+    return this.#made ? undefined : { cpu: this.#fault.cpu, kernelTime: this.#fault.moment };
+  }
+
+  async attend(): Promise<boolean> {
+    const { machine } = this.#session;
+    const { cpu, moment, register, keep, flip } = this.#fault;
+    if (this.#made || machine.probe.kernelTime(cpu) < moment) return false;
+    const chain = await this.#session.callChain(cpu);
+    const before = await machine.register(cpu, register);
+    await machine.setRegister(cpu, register, (before & BigInt(keep)) ^ BigInt(flip));
+    machine.probe.expectExceptions();
+    this.#made = { before, after: await machine.register(cpu, register), chain, times: this.#session.times() };
+    return false;
+  }
+
+  activatedAt(): number[] | undefined {
+    return this.#made?.times;
+  }
+
+  record(): FaultRecord {
+    const { cpu, register } = this.#fault;
+    const made = this.#made;
+    const values = made ? { before: hex(made.before), after: hex(made.after) } : { before: null, after: null };
+    return { cpu, ...whereabouts(made?.chain ?? [], this.#session.rig.symbols), register, ...values };
+  }
+}

@@ -1,0 +1,76 @@
+import type { FaultRecord } from "../record.js";
+import type { Session } from "../rig.js";
+import type { CodeFault } from "../spec.js";
+import { codeRecord } from "./describe.js";
+import { type Appointment, changed, lengthOf, type Strike } from "./strike.js";
+import { writeChecked } from "./write.js";
+
+/**
+ * A code fault that is made when one core comes to the instruction, and no sooner. In the pipeline, that core
+ * executes the damaged instruction once while the others stand still, and memory is then put right.
+ */
+export class TriggeredStrike implements Strike {
+  readonly #session: Session;
+  readonly #fault: CodeFault;
+  /** A breakpoint stops every core and costs all translated code, so it is off while the others have their turn. */
+  #waitsPast: number | undefined;
+  #made: { after: Buffer; chain: bigint[]; times: number[] } | undefined;
+
+  constructor(session: Session, fault: CodeFault) {
+    this.#session = session;
+    this.#fault = fault;
+  }
+
+  get isMade(): boolean {
+    return this.#made !== undefined;
+  }
+
+  appointment(): Appointment | undefined {
+    return this.#waitsPast === undefined ? undefined : { cpu: this.#fault.cpu, time: this.#waitsPast + 1 };
+  }
+
+  breakpoint(): bigint | undefined {
+    return this.#made || this.#waitsPast !== undefined ? undefined : BigInt(this.#fault.address);
+  }
+
+  async attend(trap?: { cpu: number; pc: bigint }): Promise<boolean> {
+    const now = this.#session.machine.probe.time(this.#fault.cpu);
+    if (trap === undefined || trap.pc !== this.breakpoint()) {
+      if (now > (this.#waitsPast ?? Infinity)) this.#waitsPast = undefined;
+      return false;
+    }
+    if (trap.cpu === this.#fault.cpu) await this.#make();
+    else this.#waitsPast = now;
+    return true;
+  }
+
+  activatedAt(): number[] | undefined {
+    return this.#made?.times;
+  }
+
+  isInMemory(): boolean {
+    const { physical } = this.#fault;
+    const after = this.#made?.after;
+    return after?.compare(this.#session.machine.ram, physical, physical + after.length) === 0;
+  }
+
+  record(): FaultRecord {
+    const use = this.#made
+      ? ({ activation: "executed", activated_cpu: this.#fault.cpu } as const)
+      : { activation: null, activated_cpu: null };
+    return { ...codeRecord(this.#session.rig, this.#fault, this.#made?.chain), ...use };
+  }
+
+  async #make(): Promise<void> {
+    const { machine, rig } = this.#session;
+    const { cpu, physical } = this.#fault;
+    const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
+    const after = changed(before, this.#fault);
+    this.#made = { after, chain: await this.#session.callChain(cpu), times: this.#session.times() };
+    await writeChecked(machine, physical, after);
+    machine.probe.expectExceptions();
+    if (!rig.spec.pipeline) return;
+    await machine.step(cpu);
+    await writeChecked(machine, physical, before);
+  }
+}

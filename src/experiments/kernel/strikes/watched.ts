@@ -1,0 +1,136 @@
+import { hex } from "../bytes.js";
+import { usedPartOf } from "../guest/tasks.js";
+import type { Hit } from "../qemu/probe.js";
+import type { FaultRecord } from "../record.js";
+import type { Session } from "../rig.js";
+import type { CodeFault, DataFault, Place } from "../spec.js";
+import { codeRecord, dataRecord, type Made } from "./describe.js";
+import { type Appointment, changed, lengthOf, type Strike } from "./strike.js";
+import { writeChecked } from "./write.js";
+
+/** A fault in memory whose first use the probe reports, while the guest runs on. */
+export class WatchedStrike implements Strike {
+  readonly #session: Session;
+  readonly #fault: CodeFault | DataFault;
+  readonly #watch: number;
+  readonly #trustsTrace: boolean;
+  #makeAt: number | undefined;
+  /** When to take the call chain: at the start of the block that is to use the fault. */
+  #lookAt: number | undefined;
+  #made: (Made & { physical: number; after: Buffer; times: number[] }) | undefined;
+  #chain: bigint[] | undefined;
+  #isBlamed = false;
+
+  constructor(session: Session, fault: CodeFault | DataFault) {
+    const { forecast, target } = fault;
+    this.#session = session;
+    this.#fault = fault;
+    this.#trustsTrace = session.rig.spec.shortcuts && Boolean(forecast);
+    this.#lookAt = forecast?.blockTime;
+    // Nothing touches the place between the fault's moment and then, so it makes no difference which it is made at.
+    this.#makeAt = this.#trustsTrace ? forecast?.blockTime : target === "code" ? 0 : fault.moment;
+    this.#watch = session.machine.probe.addWatch(
+      target === "code"
+        ? { what: "instruction", address: fault.physical, holds: !forecast }
+        : {
+            what: "bytes",
+            address: 0,
+            keep: Buffer.from(fault.keep, "hex"),
+            flip: Buffer.from(fault.flip, "hex"),
+            onlyAt: this.#trustsTrace ? forecast?.pc : undefined,
+            isGuarded: target === "stack",
+            holds: !forecast,
+          },
+    );
+  }
+
+  get isMade(): boolean {
+    return this.#made !== undefined;
+  }
+
+  appointment(): Appointment | undefined {
+    const time = this.#makeAt ?? this.#lookAt;
+    return time === undefined ? undefined : { cpu: this.#fault.cpu, time };
+  }
+
+  async attend(): Promise<boolean> {
+    const now = this.#session.machine.probe.time(this.#fault.cpu);
+    if (now >= (this.#makeAt ?? Infinity)) await this.#make();
+    const hit = this.#hit();
+    if (now >= (this.#lookAt ?? Infinity) || (hit && !this.#chain)) {
+      this.#lookAt = undefined;
+      this.#chain = await this.#session.callChain(hit?.cpu ?? this.#fault.cpu);
+    }
+    return false;
+  }
+
+  activatedAt(): number[] | undefined {
+    return this.#hit()?.times;
+  }
+
+  blame(): number[] | undefined {
+    this.#isBlamed = this.isMade;
+    return this.#made?.times;
+  }
+
+  isInMemory(): boolean {
+    const { machine } = this.#session;
+    if (!this.#made) return false;
+    const injected = this.#fault.target === "code" ? this.#made.after : machine.probe.lastInjected(this.#watch);
+    return injected.compare(machine.ram, this.#made.physical, this.#made.physical + injected.length) === 0;
+  }
+
+  record(): FaultRecord {
+    const { rig } = this.#session;
+    const [fault, hit] = [this.#fault, this.#hit()];
+    if (this.#trustsTrace && hit?.times[fault.cpu] !== fault.forecast?.time) {
+      throw new Error("the run did not use its fault where the fault-free trace does");
+    }
+    const chain = hit && this.#chainThrough(hit.pc);
+    const record = fault.target === "code" ? codeRecord(rig, fault, chain) : dataRecord(rig, fault, this.#made, chain);
+    return { ...record, activation: hit?.how ?? (this.#isBlamed ? "hardware" : null), activated_cpu: hit?.cpu ?? null };
+  }
+
+  #hit(): Hit | undefined {
+    return this.#session.machine.probe.hit(this.#watch);
+  }
+
+  /** The chain was taken at one end of the instruction's block, which may have been a call or a return. */
+  #chainThrough(physical: number): bigint[] {
+    const { memory, rig } = this.#session;
+    if (physical < rig.text.start || physical >= rig.text.end) return [];
+    const pc = memory.virtual(physical);
+    const own = rig.symbols.locate(pc)?.address;
+    const chain = this.#chain ?? [];
+    return [pc, ...chain.slice(chain.findIndex((each) => rig.symbols.locate(each)?.address === own) + 1)];
+  }
+
+  #place(): (Place & { task?: string }) | undefined {
+    const { rig, memory } = this.#session;
+    const fault = this.#fault;
+    if (fault.target === "code") return fault;
+    if (!("height" in fault.place)) return { ...fault.place, task: fault.task };
+
+    const task = rig.tasks.runningOn(fault.cpu, memory);
+    const used = task && usedPartOf(task, memory);
+    if (!used) return undefined;
+    const { wordBytes } = rig.arch;
+    const word = Math.floor((fault.place.height * Number(used.end - used.start)) / wordBytes);
+    const address = used.start + BigInt(word * wordBytes + fault.place.offset);
+    return { address: hex(address), physical: memory.physical(address) as number, task: task.name };
+  }
+
+  async #make(): Promise<void> {
+    const { machine } = this.#session;
+    this.#makeAt = undefined;
+    const place = this.#place();
+    if (!place) return;
+    const { address, physical, task } = place;
+    const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
+    const after = changed(before, this.#fault);
+    await writeChecked(machine, physical, after);
+    machine.probe.arm(this.#watch, physical, after);
+    if (this.#fault.forecast === undefined && machine.cpus === 1) machine.probe.expectExceptions();
+    this.#made = { address, physical, task, before, after, times: this.#session.times() };
+  }
+}

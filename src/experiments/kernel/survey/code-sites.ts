@@ -1,0 +1,120 @@
+import { UsageError } from "../../../host/errors.js";
+import { globOf } from "../../../host/glob.js";
+import type { KernelSymbol } from "../guest/symbols.js";
+import type { Rig } from "../rig.js";
+import type { HotFunction, Profile } from "../spec.js";
+import { addressOf, rangeOf, unknownName } from "./places.js";
+import type { Execution } from "./trace.js";
+
+const MOST_CODE_BYTES = 4 * 1024 ** 2;
+
+type Executions = ReadonlyMap<number, Execution>;
+type Ranked = { symbol: KernelSymbol; instructions: number }[];
+
+/** The functions that ran, the busiest first. */
+function ranked({ saved, symbols }: Rig, executions: Executions): Ranked {
+  const functions = new Map<bigint, Ranked[number]>();
+  for (const { address, count } of executions.values()) {
+    const symbol = symbols.locate(saved.virtual(address));
+    if (!symbol) continue;
+    functions.set(symbol.address, { symbol, instructions: (functions.get(symbol.address)?.instructions ?? 0) + count });
+  }
+  return [...functions.values()].sort((a, b) => b.instructions - a.instructions);
+}
+
+function busiest(functions: Ranked, coverage: number): KernelSymbol[] {
+  let left = coverage * functions.reduce((sum, { instructions }) => sum + instructions, 0);
+  return functions.flatMap(({ symbol, instructions }) => {
+    left -= instructions;
+    return left + instructions > 0 ? [symbol] : [];
+  });
+}
+
+function subsystemFilter({ spec, symbols }: Rig): (symbol: KernelSymbol) => boolean {
+  const isIn = (folder: string, { path }: KernelSymbol): boolean => `${path}/`.startsWith(`${folder}/`);
+  const unknown = spec.subsystems.find((folder) => !symbols.all.some((symbol) => isIn(folder, symbol)));
+  if (unknown === undefined)
+    return (symbol) => spec.subsystems.length === 0 || spec.subsystems.some((folder) => isIn(folder, symbol));
+  const paths = symbols.all.flatMap(({ path }) => path ?? []);
+  if (paths.length === 0)
+    throw new UsageError("--subsystem: this kernel's source paths are not known. Pass --vmlinux.");
+  throw unknownName(
+    "--subsystem",
+    "folder",
+    unknown,
+    paths.flatMap((path) => [path, path.split("/", 1)[0] as string]),
+  );
+}
+
+function targetsOf(rig: Rig, running: Ranked): KernelSymbol[] {
+  const { spec, symbols } = rig;
+  const isInSubsystem = subsystemFilter(rig);
+  const all = symbols.all.filter(({ address }) => symbols.isCode(address));
+  if (spec.functions.length + spec.ranges.length === 0) {
+    return busiest(
+      running.filter(({ symbol }) => isInSubsystem(symbol)),
+      spec.coverage,
+    );
+  }
+  const named = spec.functions.flatMap((pattern) => {
+    const glob = globOf(pattern);
+    const matches = all.filter(({ name, address }) => glob.test(name) || symbols.find(pattern) === address);
+    if (matches.length > 0) return matches;
+    throw unknownName(
+      "--function",
+      "function",
+      pattern,
+      all.map(({ name }) => name),
+    );
+  });
+  return [...new Set(spec.functions.length > 0 ? named : all)].filter(isInSubsystem);
+}
+
+function siteAt(physical: number, length: number, executions: Executions): Profile["code"][number] {
+  const first = executions.get(physical);
+  return [physical, length, first?.time ?? -1, first?.blockTime ?? -1];
+}
+
+function instructionsIn(rig: Rig, targets: readonly KernelSymbol[], executions: Executions): Profile["code"] {
+  const { saved, arch, spec, symbols } = rig;
+  const ranges = spec.ranges.map((text) => rangeOf(text, symbols));
+  const overlaps = (address: bigint, size: number): boolean =>
+    ranges.length === 0 || ranges.some(({ start, end }) => address < end && start < address + BigInt(size));
+  const chosen = targets.filter(({ address, size }) => overlaps(address, size));
+  if (chosen.reduce((sum, { size }) => sum + size, 0) > MOST_CODE_BYTES) {
+    throw new UsageError("the chosen functions have more than 4 MiB of code. Narrow --function or --range.");
+  }
+  return chosen.flatMap(({ address, size }) => {
+    const physical = saved.physical(address) as number;
+    const boundaries = arch.boundaries(saved.ram.subarray(physical, physical + size));
+    return boundaries.slice(0, -1).flatMap((offset, index) => {
+      const length = (boundaries[index + 1] as number) - offset;
+      return overlaps(address + BigInt(offset), 1) ? [siteAt(physical + offset, length, executions)] : [];
+    });
+  });
+}
+
+/** At a function's name alone, it is where calls enter. */
+function plantedSite(rig: Rig, place: string, executions: Executions): Profile["code"][number] {
+  const address = rig.entriesOf([place])[0] ?? addressOf("--plant", place, rig.symbols);
+  if (!rig.symbols.isCode(address)) throw new UsageError(`--plant: ${place} is not in the kernel's code`);
+  return siteAt(rig.saved.physical(address) as number, 0, executions);
+}
+
+/** The profile of the workload, and the instructions that code faults are drawn from. */
+export function codeSites(rig: Rig, executions: Executions): Pick<Profile, "functions" | "code"> {
+  const { targets, plant } = rig.spec;
+  const running = ranked(rig, executions);
+  let code: Profile["code"] = [];
+  if (targets.some(({ name }) => name === "code")) {
+    code = plant
+      ? [plantedSite(rig, plant.place, executions)]
+      : instructionsIn(rig, targetsOf(rig, running), executions);
+    if (code.length === 0) throw new UsageError("no code is left by --function, --range and --subsystem together");
+  }
+  const hit = new Set(code.map(([physical]) => rig.symbols.locate(rig.saved.virtual(physical))?.address));
+  const functions = running.map(
+    ({ symbol, instructions }): HotFunction => ({ name: symbol.name, instructions, isTarget: hit.has(symbol.address) }),
+  );
+  return { functions, code };
+}

@@ -1,0 +1,45 @@
+import { UsageError } from "../../../host/errors.js";
+import { readConsole } from "../console.js";
+import { type Errand, runCourse } from "../course.js";
+import { STOPS } from "../guest/boot.js";
+import type { Report } from "../guest/mailbox.js";
+import { endingOf } from "../judge.js";
+import type { Session } from "../rig.js";
+
+const USUAL_TIMEOUT_MS = 120_000;
+const START_FAILURE = "cannot start the workload";
+
+export interface FaultFree extends Report {
+  times: number[];
+  kernelTimes: number[];
+}
+
+export interface FaultFreeOptions {
+  timeoutMs: number | undefined;
+  errands?: Errand[];
+  goal?: string;
+}
+
+/** One pass of the workload that must go well. */
+export async function runFaultFree(session: Session, options: FaultFreeOptions): Promise<FaultFree> {
+  const { machine, rig } = session;
+  const { timeoutMs = USUAL_TIMEOUT_MS, errands = [], goal = STOPS.done } = options;
+  const limits = { time: Infinity, deadline: performance.now() + timeoutMs };
+  const failure = await runCourse({ session, errands, limits, goal, since: () => undefined });
+  const refuse = (what: string): never => {
+    throw new UsageError(`with no fault, ${what}`);
+  };
+  if (failure?.outcome === "HANG") refuse(`the workload does not end: ${failure.detail} (--timeout allows more time)`);
+  if (failure) refuse(`the kernel crashes: ${failure.detail}`);
+
+  const report = rig.mailbox.report(machine.ram);
+  if (report.isLate) refuse("the workload waits forever");
+  const failed = report.results.find(({ status }) => status !== 0);
+  const hint = failed?.head.startsWith(START_FAILURE) ? `. Is it a static program for ${rig.arch.name}?` : "";
+  if (failed) refuse(`the workload ${endingOf(failed)}${hint}`);
+  const { warning, death } = readConsole(machine.console(), rig.arch);
+  if (warning ?? death) refuse(`the kernel complains: ${warning ?? death?.headline}`);
+
+  const times = session.times();
+  return { ...report, times, kernelTimes: times.map((_, cpu) => machine.probe.kernelTime(cpu)) };
+}

@@ -1,0 +1,53 @@
+import { UsageError } from "../../../host/errors.js";
+import { hex } from "../bytes.js";
+import type { Rig, Session } from "../rig.js";
+import type { Norm, Profile } from "../spec.js";
+
+interface Progress {
+  /** Of the registers and bits that are still to be tried. */
+  left: { name: string; bit: bigint }[];
+  masks: Map<string, bigint>;
+}
+
+/** Goes on until all is tried, or a flip has had effects that undoing it did not undo. */
+async function tryBits({ machine }: Session, { left, masks }: Progress): Promise<void> {
+  // Into the kernel, where faults are made.
+  machine.probe.holdAt(0, Infinity, 1);
+  await machine.gdb.setBreakpoints([]);
+  await machine.resume();
+  const state = await machine.gdb.readAll(0);
+  for (let next = left.pop(); next; next = left.pop()) {
+    const { name, bit } = next;
+    const value = await machine.register(0, name);
+    await machine.setRegister(0, name, value ^ bit);
+    if ((await machine.register(0, name)) === (value ^ bit)) masks.set(name, (masks.get(name) ?? 0n) | bit);
+    await machine.setRegister(0, name, value);
+    const isUndone = (await machine.register(0, name)) === value && (await machine.gdb.readAll(0)) === state;
+    if (!isUndone) return;
+  }
+}
+
+/** The bits of each system register that read back flipped. QEMU ignores writes to many. */
+export async function registerSites(rig: Rig, norm: Norm): Promise<Profile["registers"]> {
+  const { spec, arch } = rig;
+  if (!spec.targets.some(({ name }) => name === "register")) return {};
+  const wanted = spec.plant ? [spec.plant.place] : spec.registers;
+  const known = Object.keys(arch.systemRegisters);
+  const unknown = wanted.find((name) => !known.includes(name));
+  if (unknown) throw new UsageError(`${arch.name} has no system register ${unknown}. It has: ${known.join(" ")}`);
+  if (spec.plant) return { [spec.plant.place]: "0x0" };
+
+  const progress: Progress = { left: [], masks: new Map() };
+  await rig.inSession(norm, async ({ machine }) => {
+    for (const name of (wanted.length > 0 ? wanted : known).filter((each) => machine.gdb.hasRegister(each))) {
+      const { length } = await machine.gdb.readRegister(0, name);
+      const bits = Array.from({ length: 8 * length }, (_, index) => 1n << BigInt(index));
+      progress.left.push(
+        ...bits.filter((bit) => bit & (arch.systemRegisters[name] ?? 0n)).map((bit) => ({ name, bit })),
+      );
+    }
+  });
+  while (progress.left.length > 0) await rig.inSession(norm, (session) => tryBits(session, progress));
+  if (progress.masks.size === 0) throw new UsageError(`QEMU lets no bit of ${wanted.join(", ")} change`);
+  return Object.fromEntries([...progress.masks].reverse().map(([name, mask]) => [name, hex(mask)]));
+}

@@ -1,0 +1,107 @@
+import { hex } from "../bytes.js";
+import type { Errand } from "../course.js";
+import { usedPartOf } from "../guest/tasks.js";
+import { PAGE, type Span, type TraceEvent } from "../qemu/probe.js";
+import type { Session } from "../rig.js";
+import type { Moment, Profile, StackInUse } from "../spec.js";
+import type { Appointment } from "../strikes/strike.js";
+
+export const LINE = 64;
+const MOMENTS = 64;
+
+export interface Execution extends TraceEvent {
+  count: number;
+}
+
+/** Records a fault-free run: what it executes, and at evenly spaced moments what it goes on to touch. */
+export class Tracer implements Errand {
+  readonly moments: Moment[] = [];
+  readonly touches: Profile["touches"] = [];
+  /** Where the kernel took exceptions. */
+  readonly faulted = new Set<number>();
+  readonly #executed: TraceEvent[] = [];
+  readonly #session: Session;
+  readonly #withStacks: boolean;
+  readonly #due: number[];
+  /** Each traced page as it was at the last moment. */
+  readonly #pages = new Map<number, Buffer>();
+
+  /** With a `length` of 0 there are no moments. */
+  constructor(session: Session, length: number, data: readonly Span[], withStacks: boolean) {
+    this.#session = session;
+    this.#withStacks = withStacks;
+    this.#due = Array.from({ length: length && MOMENTS }, (_, index) => Math.ceil(((index + 0.5) * length) / MOMENTS));
+    session.machine.probe.startEpoch(1);
+    for (const { start, end } of length ? data : []) {
+      for (let page = start - (start % PAGE); page < end; page += PAGE) this.#trace(page);
+    }
+  }
+
+  appointment(): Appointment | undefined {
+    return this.#due.length === 0 ? undefined : { cpu: 0, time: this.#due[0] };
+  }
+
+  async attend(): Promise<boolean> {
+    const { probe } = this.#session.machine;
+    this.#drain();
+    if (probe.time(0) < (this.#due[0] ?? Infinity)) return false;
+    this.#due.shift();
+    const stacks = this.#withStacks ? this.#stacks() : [];
+    this.moments.push({ time: probe.time(0), stacks, changes: this.#changes() });
+    probe.startEpoch(this.moments.length + 1);
+    return false;
+  }
+
+  /** By physical address. For when the run is over. */
+  executions(): Map<number, Execution> {
+    const { probe } = this.#session.machine;
+    return new Map(
+      this.#executed.map((event) => [event.address, { ...event, count: probe.executions(event.address) }]),
+    );
+  }
+
+  #drain(): void {
+    for (const event of this.#session.machine.probe.takeEvents()) {
+      const { how, address, bytes, time, blockTime, pc } = event;
+      if (how === "executed") this.#executed.push(event);
+      else if (how === "faulted") this.faulted.add(address);
+      else if (this.moments.length > 0)
+        this.touches.push([address, bytes, how === "written" ? 1 : 0, time, blockTime, pc]);
+    }
+  }
+
+  /** A page stays traced, as a fault in a stack outlives its task. */
+  #trace(page: number): void {
+    const { machine, rig } = this.#session;
+    machine.probe.tracePage(page);
+    if (!this.#pages.has(page)) this.#pages.set(page, rig.saved.ram.subarray(page, page + PAGE));
+  }
+
+  #stacks(): StackInUse[] {
+    const { rig, memory } = this.#session;
+    return rig.tasks.all(memory).flatMap((task) => {
+      const used = usedPartOf(task, memory);
+      if (!used) return [];
+      const pages: number[] = [];
+      for (let page = used.start - (used.start % BigInt(PAGE)); page < used.end; page += BigInt(PAGE)) {
+        pages.push(memory.physical(page) as number);
+      }
+      for (const page of pages) this.#trace(page);
+      return [{ task: task.name, start: hex(used.start), bytes: Number(used.end - used.start), pages }];
+    });
+  }
+
+  #changes(): Moment["changes"] {
+    const changes: Moment["changes"] = {};
+    for (const [page, earlier] of this.#pages) {
+      const now = this.#session.machine.ram.subarray(page, page + PAGE);
+      if (now.equals(earlier)) continue;
+      for (let at = 0; at < PAGE; at += LINE) {
+        if (now.compare(earlier, at, at + LINE, at, at + LINE) !== 0)
+          changes[page + at] = now.toString("base64", at, at + LINE);
+      }
+      this.#pages.set(page, Buffer.from(now));
+    }
+    return changes;
+  }
+}

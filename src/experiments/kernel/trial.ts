@@ -1,0 +1,96 @@
+import { readConsole } from "./console.js";
+import { type CourseParts, type Limits, runCourse } from "./course.js";
+import type { Since } from "./crash.js";
+import { STOPS } from "./guest/boot.js";
+import { judgeFinished } from "./judge.js";
+import type { Story, Verdict } from "./record.js";
+import type { Rig, Session } from "./rig.js";
+import type { Fault, Norm, Plan } from "./spec.js";
+import { settledRecord } from "./strikes/describe.js";
+import { RegisterStrike } from "./strikes/register.js";
+import type { Strike } from "./strikes/strike.js";
+import { TriggeredStrike } from "./strikes/triggered.js";
+import { WatchedStrike } from "./strikes/watched.js";
+
+/** A core hangs once it has executed this many times the fault-free count, and enough more to print a few warnings. */
+const HANG = { factor: 2, more: 5_000_000 };
+
+export function limitsOf({ times }: Norm, timeoutMs: number | undefined): Limits {
+  if (timeoutMs !== undefined) return { time: Infinity, deadline: performance.now() + timeoutMs };
+  // Left to the scheduler, one core may get the work of all.
+  return { time: HANG.factor * times.reduce((sum, time) => sum + time) + HANG.more, deadline: Infinity };
+}
+
+/** What --no-flip makes of a fault. */
+function harmless(fault: Fault): Fault {
+  if (fault.target === "register") return { ...fault, keep: "-1", flip: "0" };
+  return { ...fault, keep: fault.keep.replaceAll(/./g, "f"), flip: fault.flip.replaceAll(/./g, "0") };
+}
+
+export function strikesOf(session: Session, { faults }: Plan): Strike[] {
+  const { flip, cpus, pipeline } = session.rig.spec;
+  return (flip ? faults : faults.map(harmless)).map((fault) => {
+    if (fault.target === "register") return new RegisterStrike(session, fault);
+    const hasTrigger = fault.target === "code" && (cpus > 1 || pipeline);
+    return hasTrigger ? new TriggeredStrike(session, fault) : new WatchedStrike(session, fault);
+  });
+}
+
+/** Undefined if the run has to be made. */
+export function settled(rig: Rig, { faults }: Plan): Story | undefined {
+  const [fault] = faults;
+  if (!rig.spec.shortcuts || !rig.spec.flip || !fault || fault.target === "register") return undefined;
+  if (fault.forecast !== null) return undefined;
+  const record = settledRecord(rig, fault);
+  const outcome = record.before === record.after ? "NO_INJECTION" : "NOT_ACTIVATED";
+  return { outcome, faults: [record], console: "", isSettled: true };
+}
+
+function earliest(all: (number[] | undefined)[]): Since {
+  const sum = (times: number[]): number => times.reduce((total, time) => total + time);
+  return all.filter((times) => times !== undefined).sort((a, b) => sum(a) - sum(b))[0];
+}
+
+async function pass(parts: CourseParts, { results }: Norm): Promise<Verdict> {
+  const { machine, rig } = parts.session;
+  const failure = await runCourse(parts);
+  const { death, warning } = readConsole(machine.console(), rig.arch);
+  return failure ?? judgeFinished(rig.mailbox.report(machine.ram), results, warning ?? death?.headline);
+}
+
+/** One real run, from a guest that has just been restored. */
+export async function runTrial(session: Session, plan: Plan, norm: Norm, timeoutMs?: number): Promise<Story> {
+  const { machine, rig } = session;
+  const strikes = strikesOf(session, plan);
+  const activation = (): Since => earliest(strikes.map((strike) => strike.activatedAt()));
+  const since = (): Since => activation() ?? earliest(strikes.map((strike) => strike.blame?.()));
+  const parts = { session, errands: strikes, limits: limitsOf(norm, timeoutMs), goal: STOPS.done, since };
+  const verdict = await pass(parts, norm);
+
+  const isClean = verdict.outcome === "NOT_MANIFESTED";
+  if (!isClean && !strikes.some(({ isMade }) => isMade))
+    throw new Error(`before any fault was made: ${verdict.detail}`);
+  const isUsual = isClean && (!norm.isExact || machine.probe.time(0) === norm.times[0]);
+  const isActivated = (isUsual ? activation() : since()) !== undefined;
+  const faults = strikes.map((strike) => strike.record());
+  const story = (more: Partial<Story>): Story => ({
+    ...verdict,
+    faults,
+    console: machine.console(),
+    isSettled: false,
+    ...more,
+  });
+
+  if (isClean && faults.every(({ before, after }) => before === null || (before === after && rig.spec.flip))) {
+    return story({ outcome: "NO_INJECTION", detail: "nothing changed" });
+  }
+  const outcome = isActivated ? verdict.outcome : "NOT_ACTIVATED";
+  if (machine.cpus === 1 || !isClean) return story({ outcome });
+
+  for (const [index, fault] of faults.entries())
+    fault.latent = rig.spec.flip && (strikes[index]?.isInMemory?.() ?? false);
+  if (!faults.some(({ latent }) => latent)) return story({ outcome });
+  const { time, deadline } = limitsOf(norm, timeoutMs);
+  const limits = { time: Math.max(...session.times()) + time, deadline };
+  return story({ outcome, second_pass: await pass({ ...parts, errands: [], limits, goal: STOPS.again }, norm) });
+}

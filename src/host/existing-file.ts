@@ -1,0 +1,17 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { UsageError } from "./errors.js";
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false; // An argument can be anything, and too long for a name.
+  }
+}
+
+export function existingFile(flag: string, path: string, folder = "."): string {
+  const absolute = resolve(folder, path);
+  if (isFile(absolute) && !absolute.startsWith("/dev/std")) return absolute;
+  throw new UsageError(`${flag} ${path}: there is no such regular file`);
+}

@@ -1,0 +1,146 @@
+// The tables of a kernel campaign, from the facets of its summary.
+import type { Summary } from "../campaign/summary.js";
+import { byName, type Grid, share } from "./grid.js";
+
+type Counts = Record<string, number>;
+
+const TARGETS = ["stack", "register", "data", "code"];
+const OF_ACTIVATED: Record<string, string> = {
+  NOT_MANIFESTED: "not manifested",
+  FAIL_SILENCE_VIOLATION: "fail silence violation",
+  CRASH: "crash",
+  HANG: "hang",
+};
+const EMULATION_NOTE = "These are instructions executed under emulation, not cycles.";
+
+function sum(counts: Counts, outcomes: readonly string[]): number {
+  return outcomes.reduce((total, outcome) => total + (counts[outcome] ?? 0), 0);
+}
+
+export function activatedIn(counts: Counts): number {
+  return sum(counts, Object.keys(OF_ACTIVATED));
+}
+
+function outcomeGrid(title: string, label: string, rows: [string, Counts][]): Grid {
+  return {
+    title,
+    head: [label, "injected", "activated", ...Object.values(OF_ACTIVATED)],
+    rows: rows.map(([name, counts]) => {
+      const activated = activatedIn(counts);
+      const injected = activated + (counts.NOT_ACTIVATED ?? 0);
+      const outcomes = Object.keys(OF_ACTIVATED).map((outcome) => share(counts[outcome] ?? 0, activated));
+      return [name, injected, name === "register" ? "not applicable" : share(activated, injected), ...outcomes];
+    }),
+    note: "Activated is a share of the injected, and the others of the activated; for registers, of the injected.",
+  };
+}
+
+/** A column for each target, whose crashes are its denominator. */
+function perTarget({ spread }: Summary, facet: string): { targets: string[]; rows: Map<string, Grid["rows"][number]> } {
+  const targets = TARGETS.filter((target) => `${facet}, ${target}` in spread);
+  const columns = targets.map((target) => spread[`${facet}, ${target}`] ?? {});
+  const totals = columns.map((column) => Object.values(column).reduce((all, counts) => all + (counts.CRASH ?? 0), 0));
+  const values = [...new Set(columns.flatMap(Object.keys))].sort(byName);
+  const rowOf = (value: string): Grid["rows"][number] =>
+    columns.map((column, i) => share(column[value]?.CRASH ?? 0, totals[i] ?? 0));
+  return { targets, rows: new Map(values.map((value) => [value, rowOf(value)])) };
+}
+
+function causes(summary: Summary): Grid {
+  const { targets, rows } = perTarget(summary, "crash cause");
+  return {
+    title: "Crash causes",
+    head: ["cause", ...targets],
+    rows: [...rows].map(([cause, cells]) => [cause, ...cells]),
+  };
+}
+
+function latencies(summary: Summary, end: string): Grid {
+  const { targets, rows } = perTarget(summary, `latency to the ${end}`);
+  const label = (least: string): string =>
+    `${Number(least).toLocaleString("en")} to ${(Math.max(1, Number(least)) * 10 - 1).toLocaleString("en")}`;
+  return {
+    title: `Latency from activation to the ${end}`,
+    head: ["instructions", ...targets],
+    rows: [...rows].map(([least, cells]) => [label(least), ...cells]),
+    note: EMULATION_NOTE,
+    isHistogram: true,
+  };
+}
+
+function registers({ spread }: Summary): Grid {
+  const rows = Object.entries(spread.register ?? {}).sort(([a], [b]) => byName(a, b));
+  const isHarmful = ([, counts]: [string, Counts]): boolean => activatedIn(counts) > (counts.NOT_MANIFESTED ?? 0);
+  const harmless = rows.filter((row) => !isHarmful(row)).map(([name, counts]) => `${name} (${activatedIn(counts)})`);
+  const failures = Object.keys(OF_ACTIVATED).slice(1);
+  return {
+    title: "System registers",
+    head: ["register", "injected", ...failures.map((outcome) => OF_ACTIVATED[outcome] as string)],
+    rows: rows.filter(isHarmful).map(([name, counts]) => {
+      const injected = activatedIn(counts);
+      return [name, injected, ...failures.map((outcome) => share(counts[outcome] ?? 0, injected))];
+    }),
+    note: harmless.length > 0 ? `No fault showed in, with the number injected: ${harmless.join(", ")}.` : undefined,
+  };
+}
+
+/** From a facet whose values are as in `mm > fs`. */
+function matrix({ spread }: Summary, what: string): Grid {
+  const cells = spread[`${what} of the fault > of the crash`] ?? {};
+  const pairs = Object.entries(cells).map(
+    ([pair, { CRASH = 0 }]) => [...pair.split(" > "), CRASH] as [string, string, number],
+  );
+  const [from = [], to = []] = ([0, 1] as const).map((side) =>
+    [...new Set(pairs.map((pair) => pair[side]))].sort(byName),
+  );
+  const total = (chosen: typeof pairs): number => chosen.reduce((all, [, , count]) => all + count, 0);
+  const crossed = (chosen: typeof pairs): ReturnType<typeof share> =>
+    share(total(chosen.filter(([a, b]) => a !== b)), total(chosen));
+  const rows = from.map((name) => [
+    name,
+    ...to.map((other) => cells[`${name} > ${other}`]?.CRASH ?? 0),
+    crossed(pairs.filter(([a]) => a === name)),
+  ]);
+  const all = ["all", ...to.map((other) => total(pairs.filter(([, b]) => b === other))), crossed(pairs)];
+  return {
+    title: `Crashes by the ${what} of the fault (rows) and of the crash (columns)`,
+    head: [what, ...to, "crossed"],
+    rows: rows.length > 1 ? [...rows, all] : rows,
+    note: "Only crashes with a single activated fault are counted.",
+  };
+}
+
+function latentFaults({ spread }: Summary): Grid {
+  const { "no latent fault": none = {}, ...passes } = spread["second pass"] ?? {};
+  const runsOf = (counts: Counts = {}): number => sum(counts, Object.keys(counts));
+  const latent = Object.values(passes).reduce((all, counts) => all + runsOf(counts), 0);
+  const outcomes = Object.entries(OF_ACTIVATED).map(([outcome, name]) => [
+    `  second pass: ${name}`,
+    share(runsOf(passes[outcome]), latent),
+  ]);
+  return {
+    title: "Latent faults",
+    head: ["runs that end well", "runs"],
+    rows:
+      latent + runsOf(none) === 0
+        ? []
+        : [["with a fault still in memory", share(latent, latent + runsOf(none))], ...outcomes],
+  };
+}
+
+export function kernelGrids(summary: Summary): Grid[] {
+  const { target = {}, "faulty cores": cores = {} } = summary.spread;
+  const targets = TARGETS.flatMap((name): [string, Counts][] => (target[name] ? [[name, target[name]]] : []));
+  const grids = [
+    outcomeGrid("Activation and outcomes", "target", targets),
+    outcomeGrid("By the number of faulty cores", "cores", Object.entries(cores)),
+    causes(summary),
+    registers(summary),
+    latencies(summary, "first exception"),
+    latencies(summary, "crash handler"),
+    matrix(summary, "subsystem"),
+    matrix(summary, "core"),
+    latentFaults(summary),
+  ];
+  return grids.filter(({ rows }) => rows.length > 0);
+}

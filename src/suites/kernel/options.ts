@@ -1,0 +1,170 @@
+import { statSync } from "node:fs";
+import { z } from "zod";
+import { FLAG, listOf, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
+import { type CampaignOptions, MOST_RUNS } from "../../campaign/options.js";
+import { ARCH_NAMES, ARCHITECTURES, type ArchName } from "../../experiments/kernel/arch/architectures.js";
+import { MOST_CPUS } from "../../experiments/kernel/qemu/probe.js";
+import { type KernelSpec, TARGETS, type Target } from "../../experiments/kernel/spec.js";
+import { UsageError } from "../../host/errors.js";
+import { existingFile } from "../../host/existing-file.js";
+
+export { ARCH_NAMES, TARGETS };
+
+export interface KernelOptions {
+  /** `code`, `stack`, `data`, `register` or `all`; several, with commas; or each with its runs, as in `code=500`. */
+  target: string;
+  /** x86_64 by default. */
+  arch?: ArchName;
+  /** A kernel image, in place of the default. */
+  kernel?: string;
+  /** The same kernel as an ELF file, for its symbols and source paths. */
+  vmlinux?: string;
+  /** A static program, in place of the bundled one. */
+  workload?: string;
+  workloadArg?: string[];
+  /** The guest's RAM, in MiB. */
+  memory?: number;
+  /** Names, in which `*` and `?` are wild. */
+  function?: string[];
+  /** `START-END`, or a symbol. */
+  range?: string[];
+  /** Folders of the kernel's source, such as `mm` or `fs/proc`. */
+  subsystem?: string[];
+  register?: string[];
+  /** The share of the kernel's execution that the default functions make up. 0.95 by default. */
+  coverage?: number;
+  bits?: number;
+  /** `PLACE=HEX`: every run gets this one change, in place of a drawn one. */
+  plant?: string;
+  cpus?: number;
+  /** Sets of cores, as in `"0,2"`. Each core of a set gets a fault, and the runs take the sets in turn. */
+  faultCpus?: string[];
+  /** A code fault is seen by its own core alone, and once. */
+  pipeline?: boolean;
+  /** False leaves the workload's copies to the scheduler. */
+  pin?: boolean;
+  /** False goes to every site and changes nothing. */
+  flip?: boolean;
+  /** False really runs the faults that the trace could settle. */
+  shortcuts?: boolean;
+}
+
+const COVERAGE_RULE = "must be above 0 and at most 100%, written as in 95% or 0.95";
+const TARGET_RULE = `must be ${TARGETS.join(", ")} or all; several with commas; or with their runs, as in code=500`;
+const MOST_BYTES = { kernel: 2 ** 30, vmlinux: 2 ** 31 - 1, workload: 2 ** 29 };
+
+export const KERNEL_OPTIONS = {
+  target: z.string(TARGET_RULE),
+  arch: z.enum(ARCH_NAMES, `must be one of ${ARCH_NAMES.join(", ")}`).optional(),
+  kernel: TEXT.optional(),
+  vmlinux: TEXT.optional(),
+  workload: TEXT.optional(),
+  workloadArg: listOf(WORD, 255).optional(),
+  memory: wholeNumber(32, 2048).optional(),
+  function: listOf(TEXT).optional(),
+  range: listOf(TEXT).optional(),
+  subsystem: listOf(TEXT).optional(),
+  register: listOf(TEXT).optional(),
+  coverage: z.number(COVERAGE_RULE).positive(COVERAGE_RULE).max(1, COVERAGE_RULE).optional(),
+  bits: wholeNumber(1, 32).optional(),
+  plant: TEXT.optional(),
+  cpus: wholeNumber(1, MOST_CPUS).optional(),
+  faultCpus: listOf(TEXT, 64).optional(),
+  pipeline: FLAG.optional(),
+  pin: FLAG.optional(),
+  flip: FLAG.optional(),
+  shortcuts: FLAG.optional(),
+} satisfies Record<keyof KernelOptions, z.ZodType>;
+
+/** The targets that an option means something for. */
+const APPLIES_TO: Partial<Record<keyof KernelOptions, Target[]>> = {
+  function: ["code"],
+  subsystem: ["code"],
+  coverage: ["code"],
+  pipeline: ["code"],
+  range: ["code", "data"],
+  register: ["register"],
+  plant: ["code", "data", "register"],
+};
+
+function targetsOf(text: string): KernelSpec["targets"] {
+  if (text.trim() === "all") return TARGETS.map((name) => ({ name }));
+  const targets = text.split(",").map((part) => {
+    const [, word, runs] = /^\s*(\w+)\s*(?:=\s*0*([1-9]\d*)\s*)?$/.exec(part) ?? [];
+    const name = TARGETS.find((each) => each === word);
+    if (!name) throw new UsageError(`--target ${TARGET_RULE}, not "${part}"`);
+    return runs === undefined ? { name } : { name, runs: Number(runs) };
+  });
+  if (new Set(targets.map(({ name }) => name)).size < targets.length) throw new UsageError("--target names one twice");
+  if (new Set(targets.map(({ runs }) => runs === undefined)).size > 1) {
+    throw new UsageError("--target must give the runs of every target, or of none");
+  }
+  return targets;
+}
+
+/** Undefined unless the targets have runs of their own. */
+export function runsOfTargets({ target }: KernelOptions): number | undefined {
+  const runs = targetsOf(target).reduce((sum, each) => sum + (each.runs ?? 0), 0);
+  if (runs > MOST_RUNS) throw new UsageError(`--target asks for more than ${MOST_RUNS} runs`);
+  return runs || undefined;
+}
+
+function plantOf(text: string, targets: KernelSpec["targets"]): KernelSpec["plant"] {
+  if (targets.length > 1) throw new UsageError("--plant goes with a single target");
+  const [, place, digits = ""] = /^\s*(\S+?)\s*=\s*(?:0x)?([\da-f]{1,16})\s*$/i.exec(text) ?? [];
+  const isWhole = targets[0]?.name === "register" || digits.length % 2 === 0;
+  if (place !== undefined && isWhole) return { place, value: digits.toLowerCase() };
+  throw new UsageError("--plant must be a place, = and 1 to 8 bytes in hex, as in vfs_read=0f0b; or as in cr3=0");
+}
+
+function coresOf(text: string, cpus: number): number[] {
+  const cores = text.split(",").map((part) => (/^\s*\d+\s*$/.test(part) ? Number(part) : Infinity));
+  if (cores.every((core) => core < cpus) && new Set(cores).size === cores.length) return cores;
+  throw new UsageError(`--fault-cpus ${text}: it must list cores from 0 to ${cpus - 1}, each once. --cpus gives more.`);
+}
+
+function fileOf(options: KernelOptions, key: keyof typeof MOST_BYTES): string | undefined {
+  const path = options[key] && existingFile(`--${key}`, options[key]);
+  if (!path || statSync(path).size <= MOST_BYTES[key]) return path;
+  throw new UsageError(`--${key} may be at most ${Math.round(MOST_BYTES[key] / 1024 ** 2)} MiB`);
+}
+
+function checkTogether(options: KernelOptions & CampaignOptions, targets: KernelSpec["targets"]): void {
+  const isGiven = (key: keyof typeof options): boolean => Boolean([options[key]].flat()[0]);
+  for (const [key, names] of Object.entries(APPLIES_TO) as [keyof KernelOptions, Target[]][]) {
+    if (!isGiven(key) || targets.some(({ name }) => names.includes(name))) continue;
+    throw new UsageError(`--${key} is for --target ${names.join(" or ")}`);
+  }
+  const drawing = (["function", "subsystem", "coverage", "range", "register", "bits"] as const).find(isGiven);
+  if (options.plant !== undefined && drawing)
+    throw new UsageError(`--plant draws nothing, so it takes no --${drawing}`);
+  const size = (["runs", "margin"] as const).find(isGiven);
+  if (targets[0]?.runs && size) throw new UsageError(`--target gives the runs, so there is no use for --${size}`);
+  if (isGiven("workloadArg") && !options.workload) throw new UsageError("--workload-arg goes with --workload");
+
+  const arch = ARCHITECTURES[options.arch ?? "x86_64"];
+  if ((options.cpus ?? 1) > 1 && arch.whySingleCore)
+    throw new UsageError(`--cpus on ${arch.name}: ${arch.whySingleCore}`);
+  if (options.vmlinux && !options.kernel && !arch.debianKernel) throw new UsageError("--vmlinux goes with --kernel");
+}
+
+export function toSpec(options: KernelOptions & CampaignOptions): KernelSpec {
+  const { arch = "x86_64", cpus = 1, coverage = 0.95, bits = 1 } = options;
+  const { pipeline = false, pin = true, flip = true, shortcuts = true } = options;
+  const targets = targetsOf(options.target);
+  checkTogether(options, targets);
+  return {
+    ...{ arch, cpus, targets, coverage, bits, pipeline, pin, flip, shortcuts },
+    kernel: fileOf(options, "kernel"),
+    vmlinux: fileOf(options, "vmlinux"),
+    workload: fileOf(options, "workload"),
+    args: options.workloadArg ?? [],
+    memoryMib: options.memory,
+    functions: options.function ?? [],
+    ranges: options.range ?? [],
+    subsystems: (options.subsystem ?? []).map((folder) => folder.replace(/\/+$/, "")),
+    registers: (options.register ?? []).map((name) => name.toLowerCase()),
+    plant: options.plant === undefined ? undefined : plantOf(options.plant, targets),
+    faultCpus: (options.faultCpus ?? []).map((text) => coresOf(text, cpus)),
+  };
+}
