@@ -4,6 +4,7 @@
  * guest's clock on to its next timer. One thread runs all cores, so nothing here needs a lock.
  */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -23,6 +24,8 @@
 /* The descriptors that upset passes. */
 enum { FD_HOLD = 5, FD_PROBE = 6, FD_RAM = 7 };
 #define NOWHERE UINT32_MAX
+/* How many instructions a core executes before the next has its turn. */
+enum { TURN = 10000 };
 
 int qemu_plugin_version = 1;
 
@@ -31,6 +34,10 @@ static uint8_t *ram;
 static uint64_t ram_size;
 static int main_thread_call;
 static bool is_powerpc, is_powerpc64;
+
+/* Two of QEMU's own functions. They are looked up only where there are several cores. */
+static void *(*qemu_get_cpu)(int index);
+static void (*cpu_exit)(void *cpu);
 
 /* It fits a callback's one argument. */
 union block {
@@ -163,6 +170,14 @@ static void guard(struct watch *watch) {
   }
 }
 
+/* QEMU would let a core run until the next timer, and then give the one after it no time at all. */
+static void take_turns(unsigned cpu, void *length) {
+  probe->turn_used += (uint64_t)length;
+  if (probe->turn_used < TURN) return;
+  probe->turn_used = 0;
+  cpu_exit(qemu_get_cpu(cpu));
+}
+
 static void on_block(unsigned cpu, void *packed) {
   union block block = {.packed = packed};
   if (unreported.word && cpu == probe->cpu) finish_unreported(PROCESSOR_STATE());
@@ -253,10 +268,12 @@ static bool instrument(struct instruction *instruction, bool is_kernel) {
 }
 
 static void on_translation(uint64_t, struct translation *translation) {
+  size_t length = qemu_plugin_tb_n_insns(translation);
+  if (cpu_exit) qemu_plugin_register_vcpu_tb_exec_cb(translation, take_turns, NO_REGISTERS, (void *)length);
   if (!probe->kernel_base) return; /* The guest is booting. */
   if (!ram) ram = find_ram();
   struct instruction *first = qemu_plugin_tb_get_insn(translation, 0);
-  union block block = {.address = physical(first), .length = qemu_plugin_tb_n_insns(translation)};
+  union block block = {.address = physical(first), .length = length};
   /* Some handlers run with address translation off. */
   block.is_kernel = qemu_plugin_insn_vaddr(first) >= probe->kernel_base || is_text(block.address);
   qemu_plugin_register_vcpu_tb_exec_cb(translation, on_block, NO_REGISTERS, block.packed);
@@ -282,8 +299,7 @@ static uint64_t size_of(int fd) {
   return fstat(fd, &status) == 0 ? status.st_size : 0;
 }
 
-/* `target` is the first field of what QEMU says about itself. */
-int qemu_plugin_install(uint64_t id, const char *const *target, int, char **) {
+int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int, char **) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   /* If upset died before that, the other end of this is closed. */
   if (write(FD_HOLD, "", 1) != 1) return refuse("upset is gone");
@@ -295,8 +311,13 @@ int qemu_plugin_install(uint64_t id, const char *const *target, int, char **) {
   main_thread_call = open("/proc/self/syscall", O_RDONLY | O_CLOEXEC);
   if (main_thread_call < 0) return refuse("this host has no /proc/self/syscall");
 
-  is_powerpc = strncmp(*target, "ppc", 3) == 0;
-  is_powerpc64 = strcmp(*target, "ppc64") == 0;
+  if (info->cpus > 1) {
+    qemu_get_cpu = dlsym(RTLD_DEFAULT, "qemu_get_cpu");
+    cpu_exit = dlsym(RTLD_DEFAULT, "cpu_exit");
+    if (!qemu_get_cpu || !cpu_exit) return refuse("several cores need a QEMU that is built with modules, as Debian's is");
+  }
+  is_powerpc = strncmp(info->target, "ppc", 3) == 0;
+  is_powerpc64 = strcmp(info->target, "ppc64") == 0;
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   return 0;
 }

@@ -49,7 +49,7 @@ struct event {
 struct probe {
   /* QEMU can add only to a fixed address, so the running core's clocks are kept here. */
   struct clocks now;
-  uint64_t cpu;
+  uint64_t cpu, turn_used;
   uint64_t kernel_base, text_start, text_end;
   uint64_t is_active;
   /* Unless 0, the first touch of each byte since `epoch` last changed is an event. */

@@ -7,6 +7,13 @@ struct translation;
 struct instruction;
 struct target;
 
+struct qemu_info {
+  const char *target;
+  int oldest_version, version;
+  bool is_system;
+  int cpus, most_cpus;
+};
+
 enum { NO_REGISTERS = 0, ADD_U64 = 0, LOADS_AND_STORES = 3 };
 
 typedef void execution_callback(unsigned cpu, void *data);

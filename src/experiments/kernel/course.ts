@@ -1,14 +1,8 @@
 import { crashAtHandler, crashByConsole, crashByReset, PANIC, type Since } from "./crash.js";
+import { type Limits, RUNS_ON } from "./limits.js";
 import { type Verdict, whereabouts } from "./record.js";
 import type { Session } from "./rig.js";
 import type { Appointment, Strike } from "./strikes/strike.js";
-
-export interface Limits {
-  /** No core may execute more instructions. */
-  time: number;
-  /** By `performance.now()`. */
-  deadline: number;
-}
 
 /** What a course stops the guest for on its way. */
 export type Errand = Pick<Strike, "appointment" | "breakpoint" | "attend">;
@@ -51,10 +45,10 @@ export async function runCourse(parts: CourseParts): Promise<Verdict | undefined
   for (;;) {
     setHolds(parts);
     await machine.gdb.setBreakpoints([goal, ...fatal, ...errands.flatMap((errand) => errand.breakpoint?.() ?? [])]);
-    const stop = await machine.resume(limits.deadline);
+    const stop = await machine.resume(limits.isLate);
     if (stop.why === "reset") return crashByReset(session, since());
     if (stop.why === "stalled") return hung(parts, "it executes nothing more");
-    if (stop.why === "late") return hung(parts, "it is past the time limit");
+    if (stop.why === "late") return hung(parts, limits.whyLate);
 
     const trap = stop.why === "breakpoint" ? { cpu: stop.cpu, pc: await session.pc(stop.cpu) } : undefined;
     let isDealtWith = false;
@@ -64,6 +58,6 @@ export async function runCourse(parts: CourseParts): Promise<Verdict | undefined
     if (trap && fatal.includes(trap.pc)) return crashAtHandler(session, trap.cpu, trap.pc === panic, since());
     // A core that has left its usual mode can meet a breakpoint at an address that its pc does not show.
     if (trap && !isDealtWith) await machine.step(trap.cpu);
-    if (Math.max(...session.times()) >= limits.time) return hung(parts, "it runs on and on");
+    if (Math.max(...session.times()) >= limits.time) return hung(parts, RUNS_ON);
   }
 }

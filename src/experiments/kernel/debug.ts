@@ -4,9 +4,10 @@ import { UsageError } from "../../host/errors.js";
 import { assertMet } from "../../host/requirements.js";
 import { type Errand, runCourse } from "./course.js";
 import { STOPS } from "./guest/boot.js";
+import { limitsOf } from "./limits.js";
 import type { Session } from "./rig.js";
 import type { Baseline, Plan } from "./spec.js";
-import { limitsOf, strikesOf } from "./trial.js";
+import { strikesOf } from "./trial.js";
 
 class Arrived extends Error {}
 
@@ -20,7 +21,7 @@ async function runToFault(session: Session, plan: Plan, { norm }: Baseline): Pro
       return false;
     },
   };
-  const parts = { session, errands: [...strikes, lookout], limits: limitsOf(norm, undefined), goal: STOPS.done };
+  const parts = { session, errands: [...strikes, lookout], limits: limitsOf(session, norm, {}), goal: STOPS.done };
   try {
     await runCourse({ ...parts, since: () => undefined });
   } catch (error) {

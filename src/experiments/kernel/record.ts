@@ -62,7 +62,8 @@ export interface Story extends Verdict {
   faults: FaultRecord[];
   second_pass?: Verdict;
   console: string;
-  isSettled: boolean;
+  /** QEMU's, from the restore on. Absent for a run that the trace has settled. */
+  cpuMs?: number;
 }
 
 export function whereabouts(chain: readonly bigint[], symbols: Symbols): Whereabouts {

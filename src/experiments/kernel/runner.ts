@@ -14,20 +14,16 @@ export class KernelRunner implements Runner<KernelShapes> {
     this.#context = context;
   }
 
-  async profile(variant: Variant): Promise<Profiled<KernelShapes>> {
-    const start = performance.now();
-    const profile = await survey(this.#rigFor(variant), this.#context.timeoutMs);
-    // The limits on a run are in the guest's instructions and time, so nothing derives from this.
-    const wallMs = performance.now() - start;
-    return { profile, timing: { cpuMs: wallMs, idleMs: 0, wallMs } };
+  profile(variant: Variant): Promise<Profiled<KernelShapes>> {
+    return survey(this.#rigFor(variant), this.#context.timeoutMs);
   }
 
   async *run(baseline: Baseline, jobs: readonly Job<KernelShapes>[]): AsyncGenerator<Story> {
     const rig = this.#rigFor(baseline);
     const { norm } = baseline;
-    for (const { plan } of jobs) {
-      yield settled(rig, plan) ??
-        (await rig.inSession(norm, (session) => runTrial(session, plan, norm, this.#context.timeoutMs)));
+    for (const { plan, timing } of jobs) {
+      const allowance = { timeoutMs: this.#context.timeoutMs, usualCpuMs: timing?.cpuMs };
+      yield settled(rig, plan) ?? (await rig.inSession(norm, (session) => runTrial(session, plan, norm, allowance)));
     }
   }
 

@@ -38,7 +38,7 @@ export function reportOf({ cpus }: KernelSpec, plan: Plan, attempt: Attempt<Kern
     return { outcome: "ERROR", record: { target, faults: [], detail: attempt.reason }, facets: { target }, files: [] };
   }
   const story = attempt.result;
-  const { outcome, console, isSettled, ...record } = story;
+  const { outcome, console, cpuMs, ...record } = story;
   const register = story.faults.length === 1 ? story.faults[0]?.register : undefined;
   return {
     outcome,
@@ -50,6 +50,6 @@ export function reportOf({ cpus }: KernelSpec, plan: Plan, attempt: Attempt<Kern
       ...(cpus > 1 && coreFacets(plan, story)),
     },
     files: console === "" ? [] : [{ path: "console.txt", data: console }],
-    remark: isSettled ? "settled by the trace" : undefined,
+    remark: cpuMs === undefined ? "settled by the trace" : `${cpuMs} ms`,
   };
 }

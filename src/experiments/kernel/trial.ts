@@ -1,8 +1,9 @@
 import { readConsole } from "./console.js";
-import { type CourseParts, type Limits, runCourse } from "./course.js";
+import { type CourseParts, runCourse } from "./course.js";
 import type { Since } from "./crash.js";
 import { STOPS } from "./guest/boot.js";
 import { judgeFinished } from "./judge.js";
+import { type Allowance, limitsOf } from "./limits.js";
 import type { Story, Verdict } from "./record.js";
 import type { Rig, Session } from "./rig.js";
 import type { Fault, Norm, Plan } from "./spec.js";
@@ -11,15 +12,6 @@ import { RegisterStrike } from "./strikes/register.js";
 import type { Strike } from "./strikes/strike.js";
 import { TriggeredStrike } from "./strikes/triggered.js";
 import { WatchedStrike } from "./strikes/watched.js";
-
-/** A core hangs once it has executed this many times the fault-free count, and enough more to print a few warnings. */
-const HANG = { factor: 2, more: 5_000_000 };
-
-export function limitsOf({ times }: Norm, timeoutMs: number | undefined): Limits {
-  if (timeoutMs !== undefined) return { time: Infinity, deadline: performance.now() + timeoutMs };
-  // Left to the scheduler, one core may get the work of all.
-  return { time: HANG.factor * times.reduce((sum, time) => sum + time) + HANG.more, deadline: Infinity };
-}
 
 /** What --no-flip makes of a fault. */
 function harmless(fault: Fault): Fault {
@@ -43,7 +35,7 @@ export function settled(rig: Rig, { faults }: Plan): Story | undefined {
   if (fault.forecast !== null) return undefined;
   const record = settledRecord(rig, fault);
   const outcome = record.before === record.after ? "NO_INJECTION" : "NOT_ACTIVATED";
-  return { outcome, faults: [record], console: "", isSettled: true };
+  return { outcome, faults: [record], console: "" };
 }
 
 function earliest(all: (number[] | undefined)[]): Since {
@@ -59,12 +51,13 @@ async function pass(parts: CourseParts, { results }: Norm): Promise<Verdict> {
 }
 
 /** One real run, from a guest that has just been restored. */
-export async function runTrial(session: Session, plan: Plan, norm: Norm, timeoutMs?: number): Promise<Story> {
+export async function runTrial(session: Session, plan: Plan, norm: Norm, allowance: Allowance): Promise<Story> {
   const { machine, rig } = session;
+  const start = machine.cpuMs();
   const strikes = strikesOf(session, plan);
   const activation = (): Since => earliest(strikes.map((strike) => strike.activatedAt()));
   const since = (): Since => activation() ?? earliest(strikes.map((strike) => strike.blame?.()));
-  const parts = { session, errands: strikes, limits: limitsOf(norm, timeoutMs), goal: STOPS.done, since };
+  const parts = { session, errands: strikes, limits: limitsOf(session, norm, allowance), goal: STOPS.done, since };
   const verdict = await pass(parts, norm);
 
   const isClean = verdict.outcome === "NOT_MANIFESTED";
@@ -77,7 +70,7 @@ export async function runTrial(session: Session, plan: Plan, norm: Norm, timeout
     ...verdict,
     faults,
     console: machine.console(),
-    isSettled: false,
+    cpuMs: machine.cpuMs() - start,
     ...more,
   });
 
@@ -90,7 +83,6 @@ export async function runTrial(session: Session, plan: Plan, norm: Norm, timeout
   for (const [index, fault] of faults.entries())
     fault.latent = rig.spec.flip && (strikes[index]?.isInMemory?.() ?? false);
   if (!faults.some(({ latent }) => latent)) return story({ outcome });
-  const { time, deadline } = limitsOf(norm, timeoutMs);
-  const limits = { time: Math.max(...session.times()) + time, deadline };
+  const limits = limitsOf(session, norm, allowance);
   return story({ outcome, second_pass: await pass({ ...parts, errands: [], limits, goal: STOPS.again }, norm) });
 }

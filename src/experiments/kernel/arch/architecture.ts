@@ -74,6 +74,8 @@ export interface Architecture {
   physical(address: bigint, memory: KernelMemory): number | undefined;
   /** Where calls enter a function, if not at its symbol. */
   entryOf?(address: bigint, memory: KernelMemory): bigint;
+  /** A symbol from which on the kernel gives its bss away as free memory. */
+  freedBss?: string;
   /** The symbols of data that the processor reads with no instruction, such as page tables. */
   readByHardware: RegExp;
 

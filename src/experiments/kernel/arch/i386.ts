@@ -1,7 +1,7 @@
 import type { KernelMemory } from "../guest/memory.js";
 import { type Architecture, allBitsOf, type Range } from "./architecture.js";
 import { crossTools } from "./cross-tools.js";
-import { PC, qemuFor, SYSTEM_FLAGS, unwindByFramePointer, x86 } from "./x86.js";
+import { PC, qemuFor, SYSTEM_REGISTERS, unwindByFramePointer, x86 } from "./x86.js";
 
 const KERNEL_BASE = 0xc0000000n;
 const STACK_BYTES = 8192;
@@ -45,7 +45,7 @@ export const I386: Architecture = {
   stackBytes: STACK_BYTES,
   physical,
   readByHardware: /^(idt_table|swapper_pg_dir|initial_page_table|initial_pg_\w+|bm_pte)$/,
-  systemRegisters: { ...allBitsOf("cr0 cr2 cr3 cr4 esp eip fs gs"), eflags: SYSTEM_FLAGS },
+  systemRegisters: { ...SYSTEM_REGISTERS, ...allBitsOf("esp eip fs gs"), cr3: 0xfffff018n },
   frameRegisters: { pc: "eip", sp: "esp", link: "ebp" },
   argumentRegisters: ["eax", "edx"],
   otherStacks,

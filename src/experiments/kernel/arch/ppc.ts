@@ -16,14 +16,14 @@ export const PPC: Architecture = {
     "powerpc",
   ),
   name: "ppc",
-  machine: ["-M", "mac99", "-cpu", "7455"],
+  machine: ["-M", "mac99,graphics=off", "-cpu", "7455"],
   kernelLine: "console=ttyS0",
   memoryMib: 128,
   whySingleCore: "QEMU's mac99, the one board with a G4, has a single processor",
   sourceBuild: {
     arch: "powerpc",
     options: [
-      ...["PPC_BOOK3S_32", "PPC_BOOK3S_604", "PPC_PMAC", "ALTIVEC"],
+      ...["PPC_BOOK3S_32", "PPC_BOOK3S_604", "PPC_PMAC", "PPC_OF_BOOT_TRAMPOLINE", "ALTIVEC"],
       ...["SERIAL_PMACZILOG", "SERIAL_PMACZILOG_TTYS", "SERIAL_PMACZILOG_CONSOLE"],
     ],
     target: "vmlinux",

@@ -33,7 +33,7 @@ export const PPC64LE: Architecture = {
     arch: "powerpc",
     options: [
       ...["PPC64", "PPC_BOOK3S_64", "CPU_LITTLE_ENDIAN", "PPC_PSERIES", "ALTIVEC", "VSX", "HVC_CONSOLE"],
-      ...["PPC_4K_PAGES", "PPC_RADIX_MMU", "PPC_RADIX_MMU_DEFAULT"],
+      ...["PPC_OF_BOOT_TRAMPOLINE", "PPC_4K_PAGES", "PPC_RADIX_MMU", "PPC_RADIX_MMU_DEFAULT"],
     ],
     target: "vmlinux",
     image: "vmlinux",

@@ -2,15 +2,15 @@
 import iced from "iced-x86";
 import { program, type Requirement } from "../../../host/requirements.js";
 import type { KernelMemory } from "../guest/memory.js";
-import type { Architecture, Death, Frame, Instruction, Oops } from "./architecture.js";
+import { ALL_BITS, type Architecture, type Death, type Frame, type Instruction, type Oops } from "./architecture.js";
 import { CAUSE } from "./causes.js";
 
 const { Decoder, DecoderOptions, Formatter, FormatterSyntax } = iced;
 
 /** The vapic device reads RAM while a snapshot loads, before that has been put back. */
 export const PC = ["-M", "pc", "-global", "apic-common.vapic=off"];
-/** TF, IF, IOPL, NT, RF, VM, AC, VIF, VIP and ID. The others are a program's own. */
-export const SYSTEM_FLAGS = 0x3f7300n;
+/** Of the flags, TF, IF, IOPL, NT, RF, VM, AC, VIF, VIP and ID. The others are a program's own. */
+export const SYSTEM_REGISTERS = { cr0: 0xe005003fn, cr2: ALL_BITS, cr4: ALL_BITS, eflags: 0x3f7300n };
 const NULL_PAGE = 4096n;
 const PADDING = /^(int3|nop|xchg %ax,%ax|lea.* \(?(0x0)?\(%e[sd]i.*%e[sd]i$)/;
 

@@ -2,7 +2,7 @@ import { program } from "../../../host/requirements.js";
 import { lastAtMost } from "../../../host/sorted.js";
 import type { KernelMemory } from "../guest/memory.js";
 import { type Architecture, allBitsOf, type Frame, type Mark, type Range } from "./architecture.js";
-import { PC, qemuFor, SYSTEM_FLAGS, unwindByFramePointer, x86 } from "./x86.js";
+import { PC, qemuFor, SYSTEM_REGISTERS, unwindByFramePointer, x86 } from "./x86.js";
 
 const DIRECT_MAP = 0xffff888000000000n;
 const IMAGE_MAP = 0xffffffff80000000n;
@@ -123,10 +123,14 @@ export const X86_64: Architecture = {
   kernelBase: 0xffff800000000000n,
   stackBytes: STACK_BYTES,
   physical,
+  freedBss: "__start_bss_decrypted_unused",
   readByHardware: /^(idt_table|init_top_pgt|level\d_\w+_pgt)$/,
   systemRegisters: {
-    ...allBitsOf("cr0 cr2 cr3 cr4 cr8 efer rsp rip fs gs fs_base gs_base k_gs_base"),
-    eflags: SYSTEM_FLAGS,
+    ...SYSTEM_REGISTERS,
+    ...allBitsOf("cr8 rsp rip fs_base gs_base k_gs_base"),
+    // QEMU would store the other bits of these two, which no processor has.
+    cr3: 0xfffffff018n,
+    efer: 0x5d01n,
   },
   frameRegisters: { pc: "rip", sp: "rsp", link: "rbp" },
   argumentRegisters: ["rdi", "rsi"],

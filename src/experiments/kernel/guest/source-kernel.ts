@@ -58,7 +58,7 @@ async function compile(arch: Architecture, folder: string, { log, signal }: Setu
 
   const progress = setInterval(async () => {
     const objects = await run("find", ".", "-name", "*.o", "-printf", ".").catch(() => "");
-    if (objects) log(`${objects.length} files compiled, of some 800`);
+    if (objects) log(`${objects.length} files compiled, of about 700`);
   }, PROGRESS_EVERY_MS);
   await run(...make, `-j${availableParallelism()}`, sourceBuild.target).finally(() => clearInterval(progress));
 

@@ -9,14 +9,14 @@ import { GdbStub, type Halt } from "./gdb-stub.js";
 import { MachineLost } from "./inbox.js";
 import { PROBE_BYTES, Probe } from "./probe.js";
 import { Qmp } from "./qmp.js";
-import { StallDetector } from "./stall.js";
+import { cpuMsOf, StallDetector } from "./stall.js";
 
 const POLL_MS = 10;
 const KEPT_STDERR = 1000;
 const KEPT_CONSOLE = 256 * 1024;
 const SNAPSHOT = "ready";
 
-/** `stalled` is a guest that will never execute again, and `late` one that is still running at the deadline. */
+/** `stalled` is a guest that will never execute again,. */
 export type Stop = Halt | { why: "stalled" } | { why: "late" };
 
 /** One QEMU process. Its RAM is memory that upset shares, and it dies with upset. */
@@ -88,13 +88,13 @@ export class Machine implements AsyncDisposable {
     ftruncateSync(this.#files.console.fd, 0);
   }
 
-  /** Runs the guest until it stops, or until `deadline` by `performance.now()`. */
-  async resume(deadline = Infinity): Promise<Stop> {
-    const stop = await this.#run(deadline);
+  /** Runs the guest until it stops, or until it is late. */
+  async resume(isLate = (): boolean => false): Promise<Stop> {
+    const stop = await this.#run(isLate);
     if (stop.why !== "stalled") return stop;
     // A hang is believed only if QEMU answers, and then stalls again at the very same count.
     const at = this.#progress();
-    const again = await this.#run(deadline);
+    const again = await this.#run(isLate);
     return again.why === "stalled" && this.#progress() !== at ? { why: "interrupt", cpu: 0 } : again;
   }
 
@@ -117,6 +117,10 @@ export class Machine implements AsyncDisposable {
     await this.gdb.writeRegister(cpu, name, bytesOf(value, length, this.arch));
   }
 
+  cpuMs(): number {
+    return cpuMsOf(this.#child.pid as number);
+  }
+
   /** What the guest has printed since it was restored, up to 256 KiB. */
   console(): string {
     const bytes = Buffer.allocUnsafe(KEPT_CONSOLE);
@@ -124,13 +128,13 @@ export class Machine implements AsyncDisposable {
     return bytes.toString("utf8", 0, length).replaceAll("\r", "");
   }
 
-  async #run(deadline: number): Promise<Stop> {
+  async #run(isLate: () => boolean): Promise<Stop> {
     const detector = new StallDetector(this.#child.pid as number);
     this.gdb.resume();
     for (;;) {
       const halt = await this.gdb.halt(POLL_MS);
       if (halt) return this.#noted(halt);
-      const why = detector.isStalled(this.#progress()) ? "stalled" : performance.now() > deadline ? "late" : undefined;
+      const why = detector.isStalled(this.#progress()) ? "stalled" : isLate() ? "late" : undefined;
       if (!why) continue;
       const stopped = this.#noted(await this.gdb.stop());
       return stopped.why === "interrupt" ? { why } : stopped;

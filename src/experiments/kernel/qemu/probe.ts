@@ -25,7 +25,7 @@ const WATCH = layout({
 });
 const EVENT = layout({ how: 1, address: 1, bytes: 1, time: 1, blockTime: 1, pc: 1 });
 const PROBE = layout({
-  ...{ now: 2, cpu: 1, kernelBase: 1, textStart: 1, textEnd: 1, isActive: 1, epoch: 1 },
+  ...{ now: 2, cpu: 1, turnUsed: 1, kernelBase: 1, textStart: 1, textEnd: 1, isActive: 1, epoch: 1 },
   ...{ watchCount: 1, markCount: 1, routineCount: 1, eventCount: 1 },
   ...{ cores: MOST_CPUS * CORE.size, watches: MOST_CPUS * WATCH.size, marks: MOST_MARKS, routine: 2 * MOST_ROUTINE },
   ...{ isTraced: MOST_PAGES / 8, events: MOST_EVENTS * EVENT.size, executions: MOST_TEXT },

@@ -4,12 +4,22 @@ import { FROZEN_AFTER_MS, MachineLost } from "./inbox.js";
 /** QEMU needs microseconds to get to a sleeping guest's next timer. */
 const BUSY_TICKS = 6;
 const SLEEPING_POLLS = 4;
+const MS_PER_TICK = 10;
 
 function statOf(path: string): { state: string; ticks: number } {
   const [state = "", ...fields] = readFileSync(`${path}/stat`, "latin1")
     .replace(/^.*\) /s, "")
     .split(" ");
   return { state, ticks: Number(fields[10]) + Number(fields[11]) };
+}
+
+/** The processor time of all its threads. NaN once it has ended. */
+export function cpuMsOf(pid: number): number {
+  try {
+    return MS_PER_TICK * statOf(`/proc/${pid}`).ticks;
+  } catch {
+    return Number.NaN;
+  }
 }
 
 /**

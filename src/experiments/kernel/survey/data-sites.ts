@@ -7,7 +7,8 @@ import { addressOf, rangeOf, spanOf } from "./places.js";
 function sections(rig: Rig): Span[] {
   const between = (start: string, end: string): Span =>
     spanOf(rig, { start: rig.symbols.need(start), end: rig.symbols.need(end) });
-  return [between("_sdata", "_edata"), between("__bss_start", "__bss_stop")];
+  const { freedBss = "" } = rig.arch;
+  return [between("_sdata", "_edata"), between("__bss_start", rig.symbols.find(freedBss) ? freedBss : "__bss_stop")];
 }
 
 function narrowed(rig: Rig): Span[] {

@@ -4,6 +4,7 @@ import { type Errand, runCourse } from "../course.js";
 import { STOPS } from "../guest/boot.js";
 import type { Report } from "../guest/mailbox.js";
 import { endingOf } from "../judge.js";
+import { wallLimit } from "../limits.js";
 import type { Session } from "../rig.js";
 
 const USUAL_TIMEOUT_MS = 120_000;
@@ -12,6 +13,7 @@ const START_FAILURE = "cannot start the workload";
 export interface FaultFree extends Report {
   times: number[];
   kernelTimes: number[];
+  cpuMs: number;
 }
 
 export interface FaultFreeOptions {
@@ -24,7 +26,8 @@ export interface FaultFreeOptions {
 export async function runFaultFree(session: Session, options: FaultFreeOptions): Promise<FaultFree> {
   const { machine, rig } = session;
   const { timeoutMs = USUAL_TIMEOUT_MS, errands = [], goal = STOPS.done } = options;
-  const limits = { time: Infinity, deadline: performance.now() + timeoutMs };
+  const limits = wallLimit(timeoutMs);
+  const start = machine.cpuMs();
   const failure = await runCourse({ session, errands, limits, goal, since: () => undefined });
   const refuse = (what: string): never => {
     throw new UsageError(`with no fault, ${what}`);
@@ -41,5 +44,10 @@ export async function runFaultFree(session: Session, options: FaultFreeOptions):
   if (warning ?? death) refuse(`the kernel complains: ${warning ?? death?.headline}`);
 
   const times = session.times();
-  return { ...report, times, kernelTimes: times.map((_, cpu) => machine.probe.kernelTime(cpu)) };
+  return {
+    ...report,
+    cpuMs: machine.cpuMs() - start,
+    times,
+    kernelTimes: times.map((_, cpu) => machine.probe.kernelTime(cpu)),
+  };
 }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Profiled } from "../../../campaign/experiment.js";
 import { UsageError } from "../../../host/errors.js";
 import { hex } from "../bytes.js";
 import { STOPS } from "../guest/boot.js";
 import { MOST_ROUTINE, type Span } from "../qemu/probe.js";
 import type { Rig } from "../rig.js";
-import type { Norm, Profile } from "../spec.js";
+import type { KernelShapes, Norm, Profile } from "../spec.js";
 import { codeSites } from "./code-sites.js";
 import { dataSites } from "./data-sites.js";
 import { type FaultFree, runFaultFree } from "./fault-free.js";
@@ -33,7 +34,7 @@ function assertSameOutput(first: FaultFree, other: FaultFree): void {
 }
 
 /** Measures the fault-free workload, and finds every place where the campaign may make a fault. */
-export async function survey(rig: Rig, timeoutMs: number | undefined): Promise<Profile> {
+export async function survey(rig: Rig, timeoutMs: number | undefined): Promise<Profiled<KernelShapes>> {
   const { cpus, targets } = rig.spec;
   const withStacks = targets.some(({ name }) => name === "stack");
   if (withStacks) rig.tasks.all(rig.saved);
@@ -57,10 +58,10 @@ export async function survey(rig: Rig, timeoutMs: number | undefined): Promise<P
   });
   assertSameOutput(plain, traced);
 
-  const { results, times, kernelTimes } = plain;
-  const isExact = cpus === 1 && isDeepStrictEqual(plain, traced);
+  const { results, times, kernelTimes, cpuMs } = plain;
+  const isExact = cpus === 1 && isDeepStrictEqual({ ...plain, cpuMs: 0 }, { ...traced, cpuMs: 0 });
   const norm: Norm = { ...orders, results, times, kernelTimes, routine: functionsAt(rig, tracer.faulted), isExact };
-  return {
+  const profile: Profile = {
     norm,
     ...codeSites(rig, executions),
     imageBase: hex(rig.saved.virtual(0)),
@@ -70,4 +71,5 @@ export async function survey(rig: Rig, timeoutMs: number | undefined): Promise<P
     moments: tracer.moments,
     touches: isExact ? tracer.touches : [],
   };
+  return { profile, timing: { cpuMs, idleMs: 0, wallMs: cpuMs } };
 }

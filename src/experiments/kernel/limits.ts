@@ -1,0 +1,42 @@
+import type { Session } from "./rig.js";
+import type { Norm } from "./spec.js";
+
+/** Of the fault-free count, with enough more to print a few warnings. */
+const INSTRUCTIONS = { factor: 2, more: 5_000_000 };
+/** Some loops cost QEMU microseconds for each instruction. This is its processor time, which load does not stretch. */
+const CPU = { factor: 8, moreMs: 1000 };
+
+export const RUNS_ON = "it runs on and on";
+
+/** When a guest that is still executing is taken to hang. */
+export interface Limits {
+  /** No core may count more instructions. */
+  time: number;
+  isLate(): boolean;
+  whyLate: string;
+}
+
+export interface Allowance {
+  /** The user's, which replaces the others. */
+  timeoutMs?: number;
+  usualCpuMs?: number;
+}
+
+export function wallLimit(timeoutMs: number): Limits {
+  const deadline = performance.now() + timeoutMs;
+  return { time: Infinity, isLate: () => performance.now() > deadline, whyLate: "it is past the time limit" };
+}
+
+/** For one pass of the workload, from now. */
+export function limitsOf(session: Session, { times }: Norm, { timeoutMs, usualCpuMs = Infinity }: Allowance): Limits {
+  if (timeoutMs !== undefined) return wallLimit(timeoutMs);
+  const { machine } = session;
+  // Left to the scheduler, one core may get the work of all.
+  const usual = times.reduce((sum, time) => sum + time);
+  const mostCpuMs = machine.cpuMs() + CPU.factor * usualCpuMs + CPU.moreMs;
+  return {
+    time: Math.max(...session.times()) + INSTRUCTIONS.factor * usual + INSTRUCTIONS.more,
+    isLate: () => machine.cpuMs() > mostCpuMs,
+    whyLate: RUNS_ON,
+  };
+}
