@@ -1,8 +1,12 @@
-import { hash, randomUUID } from "node:crypto";
-import { accessSync, constants, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { hash } from "node:crypto";
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { messageOf, UsageError } from "./errors.js";
+import { tryLock } from "./libc.js";
+
+const LOCK_POLL_MS = 100;
 
 export function cachedPath(name: string, inputs: readonly string[]): string {
   const key = hash("sha256", JSON.stringify(inputs)).slice(0, 16);
@@ -10,13 +14,14 @@ export function cachedPath(name: string, inputs: readonly string[]): string {
 }
 
 /**
- * The path of a file or folder built once for each distinct set of `inputs`.
- * It appears only when complete, so campaigns that start together are safe.
+ * The path of a file or folder built once for each distinct set of `inputs`. It appears only when complete, and
+ * campaigns that start together wait for the one that builds it.
  */
 export async function cachedBuild(
   name: string,
   inputs: readonly string[],
   build: (output: string) => Promise<void>,
+  signal?: AbortSignal,
 ): Promise<string> {
   const path = cachedPath(name, inputs);
   const folder = dirname(path);
@@ -28,12 +33,25 @@ export async function cachedBuild(
   } catch (error) {
     throw new UsageError(`cannot write to the build cache: ${messageOf(error)}. Set XDG_CACHE_HOME to move it.`);
   }
-  const draft = join(folder, randomUUID());
+  const lock = openSync(folder, "r");
   try {
-    await build(draft);
-    if (!existsSync(path)) renameSync(draft, path);
+    while (!tryLock(lock)) await setTimeout(LOCK_POLL_MS, undefined, { signal });
+    if (!existsSync(path)) await buildInPlace(path, build);
     return path;
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    closeSync(lock);
+  }
+}
+
+async function buildInPlace(path: string, build: (output: string) => Promise<void>): Promise<void> {
+  const draft = `${path}.draft`;
+  // A build that was interrupted or killed can still be writing there.
+  const clear = (): void => rmSync(draft, { recursive: true, force: true, maxRetries: 5 });
+  clear();
+  try {
+    await build(draft);
+    renameSync(draft, path);
+  } finally {
+    clear();
   }
 }

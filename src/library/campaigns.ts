@@ -1,5 +1,4 @@
 import { type CampaignResult, resumeCampaign, startCampaign } from "../campaign/campaign.js";
-import { type ExportedRun, exportedRun } from "../campaign/exported-run.js";
 import {
   CAMPAIGN_OPTIONS,
   type CampaignOptions,
@@ -8,7 +7,6 @@ import {
   type HostOptions,
   runsOf,
 } from "../campaign/options.js";
-import { Store } from "../campaign/store.js";
 import type { InjectOptions } from "../suites/inject/options.js";
 import type { RocksdbOptions } from "../suites/rocksdb/options.js";
 import { experimentOf, INJECT, type Kind, ROCKSDB } from "./kinds.js";
@@ -40,10 +38,4 @@ export function runRocksdb(options: RocksdbOptions & CampaignOptions): Promise<C
 export async function resume(dir: string, options: HostOptions = {}): Promise<CampaignResult> {
   checkOptions(HOST_OPTIONS, options);
   return resumeCampaign(experimentOf, dir, localExecutor(options), options);
-}
-
-/** The finished runs of a campaign, in index order, one at a time. */
-export function* readRuns(dir: string): Generator<ExportedRun> {
-  using store = Store.openToRead(dir);
-  for (const run of store.runs()) yield exportedRun(run);
 }

@@ -3,28 +3,64 @@ import { printable } from "./text.js";
 
 /** The fields that every kind of fault has, or may have. */
 interface ShownFault {
+  cpu?: number;
   instruction?: string;
   register?: string;
   address?: string;
-  before: string;
-  after: string;
+  symbol?: string;
+  task?: string;
+  before: string | null;
+  after: string | null;
+  instructions_before?: string[];
+  instructions_after?: string[];
+  activation?: string | null;
+  activated_cpu?: number | null;
   call_chain?: string[];
 }
 
-function faultLines({ instruction, register, address, before, after, call_chain = [] }: ShownFault): string[] {
-  return [
-    `  ${instruction}: ${register ?? `at ${address}`} ${before} -> ${after}`,
-    ...call_chain.map((frame) => `    in ${frame}`),
-  ];
+interface ShownFailure {
+  cause?: string;
+  cpu: number | null;
+  latency?: number | null;
+  exception_latency?: number | null;
+  call_chain: string[];
 }
-
-const SHOWN_DIFFERENCES = 20;
 
 interface ShownDifference {
   observable: string;
   path: string | null;
   a: unknown;
   b: unknown;
+}
+
+const SHOWN_DIFFERENCES = 20;
+
+function frameLines(chain: readonly string[] = []): string[] {
+  return chain.map((frame) => `    in ${frame}`);
+}
+
+function faultLines(fault: ShownFault): string[] {
+  const { cpu, instruction, register, address, symbol, task, before, after, activation, activated_cpu } = fault;
+  const core = cpu === undefined ? undefined : `core ${cpu}`;
+  if (before === null) return [`  ${core}: the fault's moment never came`];
+  const place = [core, instruction, symbol, task && `the stack of ${task}`].filter(Boolean).join(", ");
+  const use = activated_cpu === null ? "used by the processor itself" : `${activation} on core ${activated_cpu}`;
+  return [
+    `  ${place}: ${register ?? `at ${address}`} ${before} -> ${after}`,
+    ...(fault.instructions_before ? [`    was: ${fault.instructions_before.join("; ")}`] : []),
+    ...(fault.instructions_after ? [`    now: ${fault.instructions_after.join("; ")}`] : []),
+    ...(activation ? [`    ${use}`] : []),
+    ...frameLines(fault.call_chain),
+  ];
+}
+
+function failureLines({ cause = "stuck", cpu, latency, exception_latency, call_chain }: ShownFailure): string[] {
+  const times = [
+    typeof exception_latency === "number" && `${exception_latency} instructions to the first exception`,
+    typeof latency === "number" && `${latency} instructions to the crash handler`,
+  ];
+  const headline = [cpu === null ? cause : `${cause} on core ${cpu}`, ...times].filter(Boolean).join("; ");
+  return [`  ${headline}`, ...frameLines(call_chain)];
 }
 
 function differenceLines({ observable, path, a, b }: ShownDifference): string[] {
@@ -37,11 +73,15 @@ function differenceLines({ observable, path, a, b }: ShownDifference): string[] 
 
 /** One run's story, from its fault to its outcome. */
 export function runText(label: string, run: ExportedRun): string {
-  const headline = `${label}: ${run.outcome}${run.detail === undefined ? "" : ` (${run.detail})`}`;
-  const faults = ((run.faults ?? []) as ShownFault[]).flatMap(faultLines);
-  const differences = ((run.differences ?? []) as ShownDifference[])
-    .slice(0, SHOWN_DIFFERENCES)
-    .flatMap(differenceLines);
-  const finding = run.finding === undefined ? [] : [`  ${JSON.stringify(run.finding)}`];
-  return printable(`${[headline, ...faults, ...differences, ...finding].join("\n")}\n`);
+  const failure = (run.crash ?? run.hang) as ShownFailure | undefined;
+  const second = run.second_pass as { outcome: string } | undefined;
+  const lines = [
+    `${label}: ${run.outcome}${run.detail === undefined ? "" : ` (${run.detail})`}`,
+    ...((run.faults ?? []) as ShownFault[]).flatMap(faultLines),
+    ...(failure?.call_chain ? failureLines(failure) : []),
+    ...(second ? [`  a second pass, with the fault still in memory: ${second.outcome}`] : []),
+    ...((run.differences ?? []) as ShownDifference[]).slice(0, SHOWN_DIFFERENCES).flatMap(differenceLines),
+    ...(run.finding === undefined ? [] : [`  ${JSON.stringify(run.finding)}`]),
+  ];
+  return printable(`${lines.join("\n")}\n`);
 }

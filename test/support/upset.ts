@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { descendants, processes } from "../../bench/processes.ts";
+import { readRuns } from "../../dist/library/stored.js";
 import { newFolder, newPath } from "./folders.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -31,12 +32,9 @@ export function upset(args, options) {
   return startUpset(args, options).done;
 }
 
+/** As `upset export` prints them, without the half second that starting it takes. */
 export async function exported(dir) {
-  const { stdout } = await upset(["export", dir, "--format", "jsonl"]);
-  return stdout
-    .split("\n")
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
+  return [...readRuns(dir)];
 }
 
 export function readJson(...path) {
@@ -57,7 +55,7 @@ export async function refusal(args, { command = "rocksdb", ...options } = {}) {
   const { status, stderr, stdout } = await upset([command, "--out", dir, ...args], options);
   expect({ status, stdout }, stderr).toEqual({ status: 2, stdout: "" });
   expect(stderr).not.toMatch(/^\s+at /m);
-  expect((await upset(["export", dir])).stderr).toContain("holds no campaign");
+  expect(existsSync(join(dir, "campaign.db"))).toBe(false);
   return stderr;
 }
 

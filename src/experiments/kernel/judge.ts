@@ -18,6 +18,9 @@ function wrongIn(result: Result, usual: Result | undefined): string | undefined 
 /** For a kernel that has lived to the end of the workload. It says nothing of activation. */
 export function judgeFinished(report: Report, usual: readonly Result[], warning: string | undefined): Verdict {
   if (report.isLate) return { outcome: "HANG", detail: "the workload waits forever, though the kernel runs" };
-  const detail = report.results.map((result, cpu) => wrongIn(result, usual[cpu])).find(Boolean) ?? warning;
-  return detail === undefined ? { outcome: "NOT_MANIFESTED" } : { outcome: "FAIL_SILENCE_VIOLATION", detail };
+  const wrongs = report.results.map((result, cpu) => wrongIn(result, usual[cpu]));
+  const detail = wrongs.find(Boolean) ?? warning;
+  if (detail === undefined) return { outcome: "NOT_MANIFESTED" };
+  const wrong_copies = wrongs.flatMap((wrong, cpu) => (wrong === undefined ? [] : [cpu]));
+  return { outcome: "FAIL_SILENCE_VIOLATION", detail, ...(wrongs.length > 1 && { wrong_copies }) };
 }

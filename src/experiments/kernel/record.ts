@@ -54,6 +54,8 @@ export interface CrashRecord extends Whereabouts {
 export interface Verdict {
   outcome: Outcome;
   detail?: string;
+  /** With several cores: the copies of the workload that went wrong, each by the core that it was meant for. */
+  wrong_copies?: number[];
   crash?: CrashRecord;
   hang?: Whereabouts & { cpu: number };
 }

@@ -71,8 +71,9 @@ export async function bundledWorkload(prefix = SYSTEM_PREFIX, { log, signal }: S
   const { size, mtimeMs } = statSync(library);
   const sources = readdirSync(SOURCES).map((name) => readFileSync(join(SOURCES, name), "utf8"));
   const inputs = [...sources, prefix, realpathSync(library), `${size} ${mtimeMs}`];
-  return cachedBuild("rocksdb-workload", inputs, (output) => {
+  const build = (output: string): Promise<void> => {
     log(`building the bundled workload against ${library}`);
     return compile(prefix, library, output, signal);
-  });
+  };
+  return cachedBuild("rocksdb-workload", inputs, build, signal);
 }

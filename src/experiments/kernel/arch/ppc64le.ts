@@ -6,6 +6,8 @@ import { interruptStacks, powerpc } from "./powerpc.js";
 const VECTORS = [0x200, 0x300, 0x380, 0x400, 0x480, 0x600, 0x700, 0x800, 0xd00, 0xe40, 0xf20, 0xf40, 0xf60];
 /** Where they are while address translation is on. */
 const RELOCATED = 0x4000;
+/** QEMU warns of each at every load, as it emulates none. */
+const NO_MITIGATIONS = "cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off";
 /** The upper half of `addis r2,r12,N` and of `lis r2,N`. */
 const SETS_TOC = [0x3c4c, 0x3c40];
 
@@ -26,7 +28,7 @@ export const PPC64LE: Architecture = {
     "ppc64el",
   ),
   name: "ppc64le",
-  machine: ["-M", "pseries,x-vof=on", "-cpu", "power9"],
+  machine: ["-M", `pseries,x-vof=on,${NO_MITIGATIONS}`, "-cpu", "power9"],
   kernelLine: "console=hvc0",
   memoryMib: 256,
   sourceBuild: {

@@ -84,7 +84,7 @@ export function x86(
     wordBytes: bits / 8,
     isBigEndian: false,
     gdb: program("gdb", "gdb", "replay --gdb only"),
-    kernelLine: "console=ttyS0 no_timer_check",
+    kernelLine: "console=ttyS0 earlyprintk=ttyS0 no_timer_check",
     exceptionEntries: (memory) => memory.physicalOfAll(EXCEPTIONS.map((name) => `asm_exc_${name}`)),
     crashHandlers: ["die", "__die", "die_addr"],
     deathOf: (oops, memory) => deathOf(slots, oops, memory),

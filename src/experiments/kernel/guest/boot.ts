@@ -17,6 +17,7 @@ export const STOPS = { symbols: "upset_symbols", ready: "upset_ready", done: "up
 
 const BOOT_MS = 180_000;
 const SLICE_MS = 500;
+const MOST_IDLE_SLICES = 6;
 const SHOWN_CONSOLE_LINES = 25;
 const CHUNK = 65536;
 
@@ -34,12 +35,15 @@ class DoesNotBoot extends Error {}
 
 async function runTo(machine: Machine, address: bigint, deadline: number, signal?: AbortSignal): Promise<void> {
   await machine.gdb.setBreakpoints([address]);
-  for (;;) {
+  for (let idleSlices = 0; ; ) {
+    const before = await machine.instructions();
     signal?.throwIfAborted();
     if (performance.now() > deadline) throw new DoesNotBoot("it is not up in time (--timeout allows more)");
     const { why } = await machine.runFor(SLICE_MS);
     if (why === "breakpoint") return;
     if (why === "reset") throw new DoesNotBoot("it reset the machine");
+    idleSlices = (await machine.instructions()) === before ? idleSlices + 1 : 0;
+    if (idleSlices === MOST_IDLE_SLICES) throw new DoesNotBoot("it has halted");
   }
 }
 

@@ -20,7 +20,7 @@ async function download(metapackage: string, folder: string, { log, signal }: Se
 
 /** The image of the kernel that Debian's `metapackage` stood for when it was first asked for. */
 export async function debianKernel(metapackage: string, context: SetupContext): Promise<string> {
-  const folder = await cachedBuild("debian-kernel", [metapackage], async (output) => {
+  const build = async (output: string): Promise<void> => {
     mkdirSync(output);
     await download(metapackage, output, context).catch((error: unknown) => {
       context.signal?.throwIfAborted();
@@ -29,6 +29,7 @@ export async function debianKernel(metapackage: string, context: SetupContext): 
           "If apt's lists are old or missing, run apt-get update. Or pass a kernel of your own with --kernel.",
       );
     });
-  });
+  };
+  const folder = await cachedBuild("debian-kernel", [metapackage], build, context.signal);
   return join(folder, "image");
 }

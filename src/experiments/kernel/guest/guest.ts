@@ -71,13 +71,14 @@ export async function readyGuest(spec: GuestSpec, context: SetupContext & { time
 
   const machine = qemuArguments(hardwareOf(guestIn(""), ""));
   const inputs = [version, ...machine, digestOf(image), digestOf(vmlinux), hash("sha256", initramfs)];
-  const folder = await cachedBuild("guest", inputs, async (output) => {
+  const build = async (output: string): Promise<void> => {
     log("booting the guest, which is done once");
     mkdirSync(output);
     copyFileSync(image, join(output, GUEST_FILES.kernel));
     writeFileSync(join(output, GUEST_FILES.initramfs), initramfs);
     const hardware = hardwareOf(guestIn(output), plugin);
     await boot({ hardware, folder: output, init, vmlinux, limitMs: timeoutMs, signal });
-  });
+  };
+  const folder = await cachedBuild("guest", inputs, build, signal);
   return guestIn(folder);
 }

@@ -14,12 +14,13 @@ const INIT_ADDRESS = "-Wl,-Ttext-segment=0x0b500000";
 function compiled(name: string, command: string[], signal?: AbortSignal): Promise<string> {
   const files = readdirSync(NATIVE).filter((file) => file === `${name}.c` || (name === "probe" && file.endsWith(".h")));
   const sources = files.map((file) => readFileSync(join(NATIVE, file), "utf8"));
-  return cachedBuild(name, [...command, ...sources], async (output) => {
+  const build = async (output: string): Promise<void> => {
     await runTethered([...command, "-std=gnu2x", "-O2", `${name}.c`, "-o", output], NATIVE, signal).catch((error) => {
       signal?.throwIfAborted();
       throw new UsageError(`${command[0]} cannot build upset's ${name}.c:\n${messageOf(error)}`);
     });
-  });
+  };
+  return cachedBuild(name, [...command, ...sources], build, signal);
 }
 
 /** Each is compiled on first use. A worker, which cannot write to the cache, finds it there. */

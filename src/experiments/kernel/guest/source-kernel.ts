@@ -76,13 +76,14 @@ export function hasSourceKernel(arch: Architecture): boolean {
 
 /** Debian's linux-source with the shared configuration and debug info, cross-compiled on first use. */
 export async function sourceKernel(arch: Architecture, context: SetupContext): Promise<BuiltKernel> {
-  const folder = await cachedBuild("source-kernel", [configOf(arch)], async (output) => {
+  const build = async (output: string): Promise<void> => {
     assertMet([...arch.requirements, ...SOURCE_BUILD_REQUIREMENTS]);
     await compile(arch, output, context).catch((error: unknown) => {
       context.signal?.throwIfAborted();
       const end = messageOf(error).split("\n").slice(-SHOWN_ERROR_LINES).join("\n");
       throw new UsageError(`the kernel for ${arch.name} does not build:\n${end}`);
     });
-  });
+  };
+  const folder = await cachedBuild("source-kernel", [configOf(arch)], build, context.signal);
   return { image: join(folder, "image"), vmlinux: join(folder, "vmlinux") };
 }

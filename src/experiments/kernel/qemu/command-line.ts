@@ -35,7 +35,7 @@ export function qemuArguments({ arch, cpus, memoryMib, kernel, initramfs, disk, 
     ["-kernel", kernel, "-initrd", initramfs, "-append", `${arch.kernelLine} ${KERNEL_LINE}`],
     ["-drive", `if=none,format=qcow2,cache=unsafe,file.driver=file,file.filename=${escaped(disk)}`],
     ["-chardev", `socket,id=qmp,fd=${FD.qmp}`, "-mon", "qmp,mode=control"],
-    ["-chardev", `socket,id=gdb,fd=${FD.gdb}`, "-gdb", "chardev:gdb"],
+    ["-chardev", `socket,id=stub,fd=${FD.gdb}`, "-gdb", "chardev:stub"],
     ["-chardev", `file,id=console,append=on,path=/proc/self/fd/${FD.console}`, "-serial", "chardev:console"],
     ["-plugin", `file=${escaped(plugin)}`],
   ].flat();

@@ -88,9 +88,8 @@ export class GdbStub {
     }
   }
 
-  /** Runs all cores, or only one. */
-  resume(cpu?: number): void {
-    this.#send(cpu === undefined ? "c" : `vCont;c:${cpu + 1}`);
+  resume(): void {
+    this.#send("c");
   }
 
   /** One instruction on one core, with no interrupt before it. */

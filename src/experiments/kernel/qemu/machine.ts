@@ -99,8 +99,8 @@ export class Machine implements AsyncDisposable {
   }
 
   /** For a guest that is booting, whose instructions are not counted. */
-  async runFor(ms: number, cpu?: number): Promise<Halt> {
-    this.gdb.resume(cpu);
+  async runFor(ms: number): Promise<Halt> {
+    this.gdb.resume();
     return this.#noted((await this.gdb.halt(ms)) ?? (await this.gdb.stop()));
   }
 
@@ -115,6 +115,11 @@ export class Machine implements AsyncDisposable {
   async setRegister(cpu: number, name: string, value: bigint): Promise<void> {
     const { length } = await this.gdb.readRegister(cpu, name);
     await this.gdb.writeRegister(cpu, name, bytesOf(value, length, this.arch));
+  }
+
+  /** By QEMU's own count, which covers the boot too. */
+  async instructions(): Promise<number> {
+    return ((await this.qmp.execute("query-replay")) as { icount: number }).icount;
   }
 
   cpuMs(): number {

@@ -1,0 +1,60 @@
+// What a kernel injection costs beside a restore and a fault-free workload, and whether the shortcuts are sound.
+import { isDeepStrictEqual } from "node:util";
+import { type ExportedRun, readRuns, replay } from "../dist/index.js";
+import { type Cost, check, MAIN, newFolder, timed } from "./measure.ts";
+
+const ARCH = ["--arch", process.argv[2] ?? "x86_64"];
+const SAMPLE = ["--target", "code=100,stack=250,data=150"];
+/** Data is narrowed to where the workload is busy, or hardly any of it would be activated. */
+const BUSY_DATA = ["jiffies_64", "tk_core", "init_mm", "vm_zone_stat", "vm_node_stat"];
+const REPLAYS = 40;
+
+async function kernel(...args: (string | number)[]): Promise<Cost & { dir: string; runs: ExportedRun[] }> {
+  const dir = newFolder();
+  const cost = await timed(process.execPath, [MAIN, "kernel", ...ARCH, "--seed", 1, "--out", dir, ...args]);
+  return { ...cost, dir, runs: [...readRuns(dir)] };
+}
+
+function activated(runs: ExportedRun[]): ExportedRun[] {
+  return runs.filter(({ outcome }) => outcome !== "NOT_ACTIVATED");
+}
+
+const NEVER_RUN = ["--target", "code", "--function", "kernel_restart"];
+await kernel(...NEVER_RUN, "--runs", 1); // Boots the guest, if need be.
+
+// Each cost is the difference from a campaign that does the same once-only work and next to no runs.
+const bare = await kernel(...NEVER_RUN, "--runs", 64);
+const faultFree = await kernel(...NEVER_RUN, "--runs", 100, "--no-flip");
+const unit = (faultFree.cpuMs - bare.cpuMs) / 100;
+console.log(`a restore and a fault-free workload: ${unit.toFixed(0)} ms of CPU`);
+
+const control = await kernel("--target", "all", "--runs", 100, "--no-flip");
+const clean = control.runs.filter(({ outcome }) => outcome === "NOT_ACTIVATED" || outcome === "NOT_MANIFESTED");
+check("clean runs of 100 with no flip", clean.length, { atLeast: 100 });
+
+const settled = await kernel(...NEVER_RUN, "--runs", 20_064);
+const settledMs = (settled.cpuMs - bare.cpuMs) / 20_000;
+check(`a run that is not activated (${settledMs.toFixed(2)} ms), in % of that`, (100 * settledMs) / unit, {
+  atMost: 2,
+});
+
+const mixed = await kernel("--target", "code=100,stack=800,data=6000,register=60");
+const mixedOnce = await kernel("--target", "code=1,stack=1,data=1,register=1");
+const real = activated(mixed.runs);
+const spent = mixed.cpuMs - mixedOnce.cpuMs - settledMs * (mixed.runs.length - real.length);
+const each = spent / (real.length - activated(mixedOnce.runs).length);
+check(`an activated run (${each.toFixed(0)} ms, over ${real.length}), in those`, each / unit, { atMost: 1.5 });
+
+const ranges = ["_stext-_etext", ...BUSY_DATA];
+const narrowed = [...SAMPLE, ...ranges.flatMap((range) => ["--range", range]), "--function", "*pipe*"];
+const [traced, run] = [await kernel(...narrowed), await kernel(...narrowed, "--no-shortcuts")];
+const agreeing = traced.runs.filter((one, index) => isDeepStrictEqual(one, run.runs[index]));
+check(`records equal with --no-shortcuts (${activated(run.runs).length} activated)`, agreeing.length, { atLeast: 500 });
+
+let repeated = 0;
+const step = Math.floor(real.length / REPLAYS);
+for (const { index } of real.filter((_, place) => place % step === 0).slice(0, REPLAYS)) {
+  const { original, replayed } = await replay(mixed.dir, index);
+  if (isDeepStrictEqual(original, JSON.parse(JSON.stringify(replayed)))) repeated++;
+}
+check("replays whose whole record is the same", repeated, { atLeast: REPLAYS });

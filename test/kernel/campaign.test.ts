@@ -1,0 +1,110 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { beforeAll, expect, test } from "vitest";
+import { debianKernel } from "../../dist/experiments/kernel/guest/debian-kernel.js";
+import { newPath } from "../support/folders.ts";
+import { fileOf } from "../support/inject.ts";
+import { kernel, refused } from "../support/kernel.ts";
+import { descendants, exported, startUpset, stillAlive, upset } from "../support/upset.ts";
+
+const MIXED = ["--target", "code=8,stack=12,data=8,register=4", "--range", "pipe_write", "--range", "jiffies"];
+const WRITTEN = ["--range", "jiffies_seq", "--range", "last_jiffies_update"];
+let reference;
+
+beforeAll(async () => {
+  reference = await kernel([...MIXED, ...WRITTEN]);
+});
+
+function qemusOf(child) {
+  return descendants(child.pid).filter(({ command }) => command.includes("qemu-system"));
+}
+
+test("it prints the paper's tables, and says what latency is counted in", () => {
+  const { stdout, summary, dir } = reference;
+  for (const part of ["Activation and outcomes", "not applicable", "Crash causes", "not cycles"]) {
+    expect(stdout).toContain(part);
+  }
+  expect(Object.keys(summary.spread.target).sort()).toEqual(["code", "data", "register", "stack"]);
+  expect(summary).toMatchObject({ repeatable: true, runs_counted: 32, outcome_counts: { ERROR: 0 } });
+  expect(readFileSync(join(dir, "profile.tsv"), "utf8")).toMatch(/^\d+\ttarget\tpipe_write$/m);
+});
+
+test("each fault changes exactly one bit", () => {
+  for (const { before, after } of reference.runs.flatMap(({ faults }) => faults)) {
+    expect((BigInt(before) ^ BigInt(after)).toString(2)).toMatch(/^10*$/);
+  }
+});
+
+test("really running every fault gives the records that the trace does, latencies and all", async () => {
+  const activations = new Set(reference.runs.map(({ faults }) => faults[0].activation));
+  expect([...activations]).toEqual(expect.arrayContaining([null, "executed", "read", "written"]));
+  expect((await kernel([...MIXED, ...WRITTEN, "--no-shortcuts"])).runs).toEqual(reference.runs);
+});
+
+test("a replay repeats a crash to the instruction", async () => {
+  const { index, crash } = reference.runs.find(({ outcome }) => outcome === "CRASH");
+  const { stdout, status } = await upset(["replay", reference.dir, index]);
+  expect(status).toBe(0);
+  expect(stdout).toContain(`${crash.latency} instructions to the crash handler`);
+});
+
+test("with no flip, runs are clean", async () => {
+  const { runs } = await kernel(["--target", "all", "--runs", 8, "--no-flip"]);
+  expect(new Set(runs.map(({ outcome }) => outcome))).toEqual(new Set(["NOT_ACTIVATED", "NOT_MANIFESTED"]));
+});
+
+test("a subsystem narrows the code, and --bits widens the mask", async () => {
+  const { runs, stderr } = await kernel(["--target", "code", "--subsystem", "mm", "--bits", 3, "--runs", 4]);
+  expect(stderr).toMatch(/code faults are drawn from \d+ instructions/);
+  for (const { subsystem, before, after } of runs.flatMap(({ faults }) => faults)) {
+    expect(subsystem).toBe("mm");
+    expect((BigInt(before) ^ BigInt(after)).toString(2).replaceAll("0", "")).toBe("111");
+  }
+});
+
+test("a QEMU that dies, and one that freezes, is replaced, and none is left behind", async () => {
+  const dir = newPath();
+  const { child, done } = startUpset(["kernel", ...MIXED, ...WRITTEN, "--seed", 1, "-j", 1, "--out", dir]);
+  const seen = [];
+  for (const signal of ["SIGKILL", "SIGSTOP"]) {
+    const isNew = ({ pid }) => !seen.includes(pid);
+    while (!existsSync(join(dir, "campaign.db")) || !qemusOf(child).some(isNew)) await setTimeout(20);
+    await setTimeout(200);
+    const { pid } = qemusOf(child).find(isNew);
+    seen.push(pid);
+    process.kill(pid, signal);
+  }
+  expect((await done).status).toBe(0);
+  expect(await exported(dir)).toEqual(reference.runs);
+  expect(stillAlive(seen)).toEqual([]);
+});
+
+test("QEMU dies with an upset that is killed", async () => {
+  const { child, done } = startUpset(["kernel", "--target", "code", "--no-sandbox", "-j", 1, "--out", newPath()]);
+  while (qemusOf(child).length === 0) await setTimeout(20);
+  const pids = qemusOf(child).map(({ pid }) => pid);
+  child.kill("SIGKILL");
+  await done;
+  await expect.poll(() => stillAlive(pids), { timeout: 10_000 }).toEqual([]);
+});
+
+test("a kernel that does not boot is refused, with the end of its console", async () => {
+  const image = readFileSync(await debianKernel("linux-image-cloud-amd64", {}));
+  const cutShort = fileOf("image", image.subarray(0, image.length / 2));
+  expect(await refused(["--target", "code", "--kernel", cutShort])).toMatch(
+    /does not boot[\s\S]*The end of its console:\n./,
+  );
+  expect(await refused(["--target", "code", "--kernel", fileOf("image", "no kernel")])).toContain("does not boot");
+});
+
+test.each([
+  [["--target", "heap"], "--target must be code, stack, data, register or all"],
+  [["--target", "code=5,data"], "the runs of every target, or of none"],
+  [["--target", "data", "--function", "f"], "--function is for --target code"],
+  [["--target", "code", "--cpus", 2, "--fault-cpus", "0,2"], "cores from 0 to 1"],
+  [["--target", "code", "--arch", "ppc", "--cpus", 2], "has a single processor"],
+  [["--target", "code", "--function", "pipe_wirte"], "Near it: pipe_write"],
+])("%j is refused", async (args, reason) => {
+  expect(await refused(args)).toContain(reason);
+});

@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { compile } from "../support/compile.ts";
+import { kernel, planted } from "../support/kernel.ts";
+
+const TWO = ["--cpus", 2, "--workload", compile(["-static", "guest/cores.c"]), "--workload-arg", "a b"];
+/** A return in place of the first instruction. */
+const NO_UMASK = "__x64_sys_umask=c3";
+
+test("a fault in one core's pipeline leaves the other running the right instruction", async () => {
+  const { run } = await planted("code", NO_UMASK, [...TWO, "--fault-cpus", 1, "--pipeline"]);
+  expect(run).toMatchObject({ outcome: "FAIL_SILENCE_VIOLATION", wrong_copies: [1], faults: [{ activated_cpu: 1 }] });
+});
+
+test("the same fault in memory reaches both", async () => {
+  const { run } = await planted("code", NO_UMASK, [...TWO, "--fault-cpus", 1]);
+  expect(run).toMatchObject({ wrong_copies: [0, 1], faults: [{ cpu: 1, activated_cpu: 1 }] });
+});
+
+test("a trigger that only another core hits is ignored", async () => {
+  const args = ["--target", "code", "--plant", "create_pipe_files=0f0b", "--runs", 2];
+  const { runs } = await kernel([...args, ...TWO, "--fault-cpus", 0, "--fault-cpus", "0,1"]);
+  expect(runs).toMatchObject([
+    { outcome: "NOT_ACTIVATED", faults: [{ cpu: 0, activation: null }] },
+    { faults: [{ activation: null }, { activated_cpu: 1 }], crash: { cpu: 1, exception_latency: 1 } },
+  ]);
+});
+
+test("shared data that is damaged on one core and used on another is reported as crossing", async () => {
+  const { run, summary, stdout } = await planted("data", `pipe_mnt=${"00".repeat(8)}`, [...TWO, "--fault-cpus", 0]);
+  expect(run).toMatchObject({ faults: [{ cpu: 0, activated_cpu: 1 }], crash: { cause: "NULL pointer", cpu: 1 } });
+  expect(run.crash.exception_latency).toBeLessThan(20);
+  expect(summary.spread["core of the fault > of the crash"]).toMatchObject({ "0 > 1": { CRASH: 1 } });
+  expect(stdout).toContain("Crashes by the core of the fault");
+});
+
+test("a fault that stays in memory gets a second pass, and a stack fault hits its core's task", async () => {
+  const args = ["--target", "data=1,stack=3", "--range", "reboot_force", "--fault-cpus", "0,1"];
+  const { runs, stdout } = await kernel([...args, ...TWO]);
+  const latent = { activation: null, latent: true };
+  expect(runs[0]).toMatchObject({ outcome: "NOT_ACTIVATED", second_pass: { outcome: "NOT_MANIFESTED" } });
+  expect(runs[0].faults).toContainEqual(expect.objectContaining(latent));
+  expect(runs.slice(1).flatMap(({ faults }) => faults.map(({ task }) => task))).toContain("workload");
+  expect(stdout).toContain("Latent faults");
+});

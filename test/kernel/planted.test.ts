@@ -1,0 +1,96 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { isAvailable, kernel, planted } from "../support/kernel.ts";
+import { upset } from "../support/upset.ts";
+
+const X86 = {
+  invalid: "0f0b",
+  stop: "faf4",
+  give1024: "b800040000c3",
+  isInvalid: "invalid instruction",
+  isNull: "NULL pointer",
+};
+const POWERPC = { isInvalid: "illegal instruction", isNull: "bad area" };
+/** `stop` is `cli; hlt`, or a branch to itself. `give1024` returns that number and does nothing else. */
+const PLANTS = {
+  x86_64: { ...X86, word: 8 },
+  i386: { ...X86, word: 4 },
+  ppc: { ...POWERPC, word: 4, invalid: "00000000", stop: "48000000", give1024: "386004004e800020" },
+  ppc64le: { ...POWERPC, word: 8, invalid: "00000000", stop: "00000048", give1024: "000460382000804e" },
+};
+
+for (const [arch, plants] of Object.entries(PLANTS)) {
+  const flags = ["--arch", arch];
+  const title = isAvailable(arch) ? arch : `${arch} (skipped: needs upset kernel build --arch ${arch})`;
+
+  describe.skipIf(!isAvailable(arch))(title, () => {
+    test("an invalid instruction on a hot path is named, with its place, its callers and its latency", async () => {
+      const { run, dir } = await planted("code", `pipe_write=${plants.invalid}`, flags);
+      const place = { function: "pipe_write", subsystem: "fs" };
+      expect(run).toMatchObject({
+        outcome: "CRASH",
+        faults: [{ ...place, cpu: 0, activation: "executed", after: `0x${plants.invalid}` }],
+        crash: { ...place, cause: plants.isInvalid, cpu: 0, exception_latency: 1 },
+      });
+      expect(run.crash.latency).toBeGreaterThan(50);
+      expect(run.crash.call_chain.slice(1, 3).map((frame) => frame.split("+")[0])).toEqual(["vfs_write", "ksys_write"]);
+      expect(run.faults[0].call_chain).toEqual(run.crash.call_chain);
+      expect(readFileSync(join(dir, "run_00000/console.txt"), "utf8")).toContain("pipe_write");
+    });
+
+    test("a cleared pointer is a NULL dereference", async () => {
+      const { run } = await planted("data", `pipe_mnt=${"00".repeat(plants.word)}`, flags);
+      expect(run).toMatchObject({
+        outcome: "CRASH",
+        faults: [{ symbol: "pipe_mnt+0x0", activation: "read", function: "create_pipe_files" }],
+        crash: { cause: plants.isNull, function: "create_pipe_files" },
+      });
+      expect(Number(run.crash.address)).toBeLessThan(64);
+    });
+
+    test("a core that stops is a hang", async () => {
+      const { run } = await planted("code", `pipe_write=${plants.stop}`, flags);
+      expect(run).toMatchObject({ outcome: "HANG", hang: { function: "pipe_write" } });
+    });
+
+    test("a flip in code that never runs is not activated, when it is really run", async () => {
+      const args = ["--target", "code", "--function", "kernel_restart", "--runs", 2, "--no-shortcuts"];
+      const { runs } = await kernel([...args, ...flags]);
+      const unused = { outcome: "NOT_ACTIVATED", faults: [{ function: "kernel_restart", activation: null }] };
+      expect(runs).toMatchObject([unused, unused]);
+    });
+
+    test("a copy that is not made is a fail silence violation", async () => {
+      const { run } = await planted("code", `pipe_read=${plants.give1024}`, flags);
+      expect(run.outcome).toBe("FAIL_SILENCE_VIOLATION");
+      expect(run.detail).toContain("pipes: wrong data");
+    });
+  });
+}
+
+test("a stack pointer outside its stack is a stack overflow, though the kernel says only double fault", async () => {
+  const { run, dir } = await planted("register", "rsp=ffffc90004000000");
+  expect(run).toMatchObject({
+    faults: [{ register: "rsp", after: "0xffffc90004000000" }],
+    crash: { cause: "stack overflow" },
+  });
+
+  const input = "p/x $rsp\nquit\n";
+  expect((await upset(["replay", dir, 0, "--gdb"], { input })).stdout).toContain("$1 = 0xffffc90004000000");
+});
+
+test("a triple fault is a crash, and the next run in the same QEMU is sound", async () => {
+  const { runs } = await kernel(["--target", "register", "--plant", "cr3=0", "--runs", 2]);
+  const crash = { outcome: "CRASH", crash: { cause: "triple fault", latency: 0 } };
+  expect(runs).toMatchObject([crash, crash]);
+});
+
+test("one bit can regroup several instructions, and gdb stops at the first", async () => {
+  const { run, dir } = await planted("code", "pipe_write=90");
+  // The function begins with a five-byte nop, whose other four bytes now mean something else.
+  expect(run.faults[0].instructions_before[0]).toMatch(/^nopl/);
+  expect(run.faults[0].instructions_after.length).toBeGreaterThan(run.faults[0].instructions_before.length);
+  const { stdout } = await upset(["replay", dir, 0, "--gdb"], { input: "quit\n" });
+  expect(stdout).toMatch(new RegExp(`=> ${run.faults[0].address}:\\s+nop`));
+});
