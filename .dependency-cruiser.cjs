@@ -1,11 +1,11 @@
 /** What each folder of src/ may import, besides itself. */
 const LAYERS = {
   cli: ["library", "report", "suites", "campaign", "host"],
-  library: ["suites", "experiments", "executors", "campaign", "host"],
+  library: ["suites", "experiments", "executors", "report", "campaign", "host"],
   suites: ["experiments", "campaign", "host", "stats"],
   experiments: ["campaign", "host", "stats"],
   executors: ["campaign", "host"],
-  report: ["campaign", "stats"],
+  report: ["campaign", "host", "stats"],
   campaign: ["host", "stats"],
   host: [],
   stats: [],

@@ -114,7 +114,8 @@ static void summarize(struct result *result, int output) {
   result->hash = 2166136261u;
   for (ssize_t length; (length = pread(output, chunk, sizeof chunk, result->size)) > 0; result->size += length) {
     for (ssize_t i = 0; i < length; i++) result->hash = (result->hash ^ chunk[i]) * 16777619u;
-    if (result->size == 0) memcpy(result->head, chunk, length < (ssize_t)sizeof result->head ? (size_t)length : sizeof result->head);
+    size_t shown = (size_t)length < sizeof result->head ? (size_t)length : sizeof result->head;
+    if (result->size == 0) memcpy(result->head, chunk, shown);
   }
   close(output);
 }
@@ -125,12 +126,15 @@ static uint32_t now_ms(void) {
   return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static void on_alarm(int) { mailbox->is_late = 1; }
+/* A fault that makes the clock jump sets off one alarm. Only a workload that waits hears a second. */
+static volatile sig_atomic_t alarms;
+static void on_alarm(int) { mailbox->is_late = ++alarms > 1; }
 
 /* A call that fails here can be the fault's doing. It then shows as a result that is not the usual one. */
 static void run_pass(char **arguments, int pass) {
-  struct itimerval limit = {.it_value = {mailbox->limit_ms / 1000, mailbox->limit_ms % 1000 * 1000}};
-  setitimer(ITIMER_REAL, &limit, NULL);
+  struct timeval limit = {mailbox->limit_ms / 1000, mailbox->limit_ms % 1000 * 1000};
+  alarms = 0;
+  setitimer(ITIMER_REAL, &(struct itimerval){limit, limit}, NULL);
   memset(mailbox->results, 0, sizeof mailbox->results);
   uint32_t start = now_ms();
   int outputs[MOST_CPUS];
@@ -146,11 +150,23 @@ static void run_pass(char **arguments, int pass) {
   }
   for (unsigned cpu = 0; cpu < mailbox->copies && !mailbox->is_late; cpu++) {
     int status = -1;
-    if (children[cpu] > 0) waitpid(children[cpu], &status, 0);
+    while (children[cpu] > 0 && waitpid(children[cpu], &status, 0) < 0 && errno == EINTR && !mailbox->is_late) continue;
     mailbox->results[cpu].status = status;
     summarize(&mailbox->results[cpu], outputs[cpu]);
   }
   mailbox->elapsed_ms = now_ms() - start;
+}
+
+/* The kernel panics if the first process dies, so that one only waits, and a fault that kills a process kills another. */
+static void stand_by(pid_t runner) {
+  int status = -1;
+  waitpid(runner, &status, 0);
+  struct result *result = &mailbox->results[0];
+  result->status = status;
+  result->size = sprintf(result->head, "(the process that starts it)");
+  upset_done();
+  upset_done_again();
+  for (;;) pause();
 }
 
 int main(void) {
@@ -167,6 +183,9 @@ int main(void) {
   cpu_set_t online;
   check(sched_getaffinity(0, sizeof online, &online) == 0, "sched_getaffinity");
   mailbox->copies = CPU_COUNT(&online);
+  pid_t runner = fork();
+  check(runner >= 0, "fork");
+  if (runner > 0) stand_by(runner);
   /* The kernel has work left from booting, such as measuring its clocks. */
   sleep(SETTLING_SECONDS);
 

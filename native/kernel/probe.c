@@ -255,7 +255,8 @@ static bool instrument(struct instruction *instruction, bool is_kernel) {
       call_before(instruction, on_watched_instruction, (uint64_t)watch);
     }
   }
-  qemu_plugin_register_vcpu_insn_exec_inline(instruction, ADD_U64, is_kernel ? &probe->now.kernel : &probe->now.user, 1);
+  uint64_t *clock = is_kernel ? &probe->now.kernel : &probe->now.user;
+  qemu_plugin_register_vcpu_insn_exec_inline(instruction, ADD_U64, clock, 1);
   if (!sees_accesses) return false;
   qemu_plugin_register_vcpu_mem_cb(instruction, on_access, NO_REGISTERS, LOADS_AND_STORES, (void *)address);
 
@@ -314,7 +315,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int, char **)
   if (info->cpus > 1) {
     qemu_get_cpu = dlsym(RTLD_DEFAULT, "qemu_get_cpu");
     cpu_exit = dlsym(RTLD_DEFAULT, "cpu_exit");
-    if (!qemu_get_cpu || !cpu_exit) return refuse("several cores need a QEMU that is built with modules, as Debian's is");
+    if (!qemu_get_cpu || !cpu_exit) return refuse("several cores need a QEMU built with modules, as Debian's is");
   }
   is_powerpc = strncmp(info->target, "ppc", 3) == 0;
   is_powerpc64 = strcmp(info->target, "ppc64") == 0;

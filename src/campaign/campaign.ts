@@ -1,15 +1,20 @@
 import { codeOf, HostError, messageOf, UsageError } from "../host/errors.js";
 import { assertMet } from "../host/requirements.js";
+import { quote } from "../host/shell.js";
 import { assertSameBinaries, hashBinaries } from "./binaries.js";
 import { attemptOne, type Executor, type ExecutorFactory } from "./executor.js";
 import type { Experiment, FinishContext, Profiled, Shapes, StoredRun } from "./experiment.js";
 import { CampaignFolder } from "./folder.js";
-import { Loop, type Progress } from "./loop.js";
+import type { Gate } from "./gates.js";
+import { adopt, writeHandout } from "./handout.js";
+import { Ledger, type Progress } from "./ledger.js";
+import type { Loop } from "./loop.js";
 import { profileKey } from "./profiles.js";
 import { chooseBaseSeed } from "./seeds.js";
+import { SHARDS_NEED_A_SIZE, type Shard, shardText } from "./shard.js";
 import { type Header, Store } from "./store.js";
-import { type Summary, summaryOf } from "./summary.js";
-import { writeSummary } from "./summary-file.js";
+import type { Summary } from "./summary.js";
+import { summarize } from "./summary-file.js";
 
 /** How a caller follows and stops a campaign. */
 export interface Hooks {
@@ -27,6 +32,19 @@ export interface Settings {
   seed?: number;
   timeout?: number;
   timelimit?: number;
+  gates?: Gate[];
+  shard?: Shard;
+  prepareOnly?: boolean;
+  /** The command line that repeats the campaign. */
+  commandFor?(seed: number): string;
+}
+
+/** What the core leaves to others. */
+export interface Means {
+  createExecutor: ExecutorFactory;
+  loop: Loop;
+  /** Derives files from the store, however the campaign has ended. */
+  publish(dir: string, store: Store, summary: Summary): Promise<unknown>;
 }
 
 export interface CampaignResult {
@@ -40,12 +58,20 @@ interface Session extends AsyncDisposable {
   experiment: Experiment;
   folder: CampaignFolder;
   executor: Executor;
+  means: Means;
   hooks: Hooks;
   startedAt: number;
   log(message: string): void;
 }
 
-function openSession(experiment: Experiment, folder: CampaignFolder, executor: Executor, hooks: Hooks): Session {
+function openSession(
+  experiment: Experiment,
+  folder: CampaignFolder,
+  { spec, timeoutSeconds }: Pick<Header, "spec" | "timeoutSeconds">,
+  means: Means,
+  hooks: Hooks,
+): Session {
+  const executor = means.createExecutor({ experiment, spec, timeoutSeconds, scratch: folder.scratch });
   const stop = (): void => void executor[Symbol.asyncDispose]();
   hooks.signal?.addEventListener("abort", stop);
   if (hooks.signal?.aborted) stop();
@@ -53,6 +79,7 @@ function openSession(experiment: Experiment, folder: CampaignFolder, executor: E
     experiment,
     folder,
     executor,
+    means,
     hooks,
     startedAt: performance.now(),
     log(message: string): void {
@@ -79,15 +106,17 @@ async function prepare(session: Session, spec: unknown, baseSeed: number, settin
   const context = { profile, log, signal: hooks.signal, timeoutMs: settings.timeout && settings.timeout * 1000 };
   const { baseline, binaries, repeatable, size, sampling } = await experiment.prepare(spec, context);
   const { kind, outcomes, unrated } = experiment;
-  const store = Store.create(folder.path, {
+  const header: Header = {
     ...{ kind, spec, baseline, baseSeed, runs: size ?? settings.runs, outcomes, unrated, repeatable, sampling },
     binaries: await hashBinaries(binaries),
     timeoutSeconds: settings.timeout,
     timelimitSeconds: settings.timelimit,
     startedAt: new Date().toISOString(),
-  });
-  for (const [key, profiled] of profiles) store.addProfile(key, profiled);
-  return store;
+    command: settings.commandFor?.(baseSeed),
+    gates: settings.gates,
+    shard: settings.shard,
+  };
+  return Store.create(folder.path, header, profiles);
 }
 
 function finishContext({ executor, folder, log }: Session, store: Store): FinishContext<Shapes> {
@@ -98,47 +127,52 @@ function finishContext({ executor, folder, log }: Session, store: Store): Finish
     run: (index) => store.run(index) as StoredRun,
     profile: (variant) => store.profile(profileKey(variant))?.profile,
     attempt: (plan) => attemptOne(executor, baseline, { index: store.header.runs, plan, timing: undefined }),
-    writeFile: (file) => folder.writeFile(file),
+    writeFile: (file) => {
+      folder.writeFile(file);
+      store.attach(file.path, file.data);
+    },
+    attach: (name, text) => store.attach(name, text),
   };
 }
 
-async function complete(session: Session, store: Store): Promise<CampaignResult> {
-  const { experiment, folder, executor, hooks, startedAt } = session;
-  const { spec, baseline, timelimitSeconds = Infinity } = store.header;
-  const deadline = startedAt + 1000 * timelimitSeconds;
-  const summarize = async (): Promise<Summary> => {
-    const summary = summaryOf(store);
-    await writeSummary(folder.path, store, summary, experiment.summarize?.(spec, baseline));
-    return summary;
-  };
-
-  try {
-    using scribe = experiment.createScribe(spec, baseline);
-    await new Loop({
-      experiment,
-      store,
-      folder,
-      executor,
-      scribe,
-      deadline,
-      finish: hooks.finish,
-      onProgress: hooks.onProgress,
-    }).run();
-    if (!store.findings()) store.setFindings(await experiment.finish(store.runs(), finishContext(session, store)));
-  } catch (error) {
-    if (!hooks.signal?.aborted) {
-      await summarize().catch(() => {}); // The first error is the one to report.
-      throw error;
-    }
-    folder.log("interrupted");
-  }
-  const summary = await summarize();
+async function conclude({ experiment, folder, means }: Session, store: Store): Promise<CampaignResult> {
+  const summary = await summarize(experiment, folder.path, store);
+  await means.publish(folder.path, store, summary);
   folder.log(`outcomes of ${summary.runs_counted} runs: ${JSON.stringify(summary.outcome_counts)}`);
   return { dir: folder.path, summary, isComplete: store.findings() !== undefined };
 }
 
+async function complete(session: Session, store: Store): Promise<CampaignResult> {
+  const { experiment, folder, executor, means, hooks, startedAt, log } = session;
+  const { signal, finish, onProgress } = hooks;
+  const deadline = startedAt + 1000 * (store.header.timelimitSeconds ?? Infinity);
+  try {
+    const ledger = new Ledger({ store, folder, deadline, finish, onProgress });
+    await means.loop({ experiment, store, folder, ledger, executor, signal, log });
+    ledger.close();
+    const runs = { [Symbol.iterator]: () => store.records() };
+    if (!store.findings()) store.setFindings(await experiment.finish(runs, finishContext(session, store)));
+  } catch (error) {
+    if (!signal?.aborted) {
+      await conclude(session, store).catch(() => {}); // The first error is the one to report.
+      throw error;
+    }
+    folder.log("interrupted");
+  }
+  return conclude(session, store);
+}
+
+/** A failure of the preflight is logged, unless the caller has stopped it. */
+function preflight<R>({ hooks, folder }: Session, work: Promise<R>): Promise<R> {
+  return work.catch((error: unknown) => {
+    hooks.signal?.throwIfAborted();
+    folder.log(`preflight failed: ${messageOf(error)}`);
+    throw error;
+  });
+}
+
 /** A folder that cannot be written to is the user's to mend, and gets no stack trace. */
-async function explained<R>(dir: string, work: () => Promise<R>): Promise<R> {
+export async function explained<R>(dir: string, work: () => Promise<R>): Promise<R> {
   try {
     return await work();
   } catch (error) {
@@ -158,24 +192,22 @@ export function startCampaign(
   experiment: Experiment,
   spec: unknown,
   settings: Settings,
-  createExecutor: ExecutorFactory,
+  means: Means,
   hooks: Hooks,
 ): Promise<CampaignResult> {
   return explained(settings.out, async () => {
     const baseSeed = chooseBaseSeed(settings.seed, settings.runs, experiment.seedRange?.(spec));
     assertMet(experiment.requirements(spec));
     using folder = CampaignFolder.create(settings.out);
-    const executor = createExecutor({ experiment, spec, scratch: folder.scratch, timeoutSeconds: settings.timeout });
-    await using session = openSession(experiment, folder, executor, hooks);
+    await using session = openSession(experiment, folder, { spec, timeoutSeconds: settings.timeout }, means, hooks);
 
-    session.log(`${experiment.kind} campaign in ${folder.path}, with -j ${executor.width}`);
+    session.log(`${experiment.kind} campaign in ${folder.path}, with -j ${session.executor.width}`);
     session.log(`base_seed=${baseSeed}: repeat it with --seed ${baseSeed}`);
-    using store = await prepare(session, spec, baseSeed, settings).catch((error: unknown) => {
-      hooks.signal?.throwIfAborted();
-      folder.log(`preflight failed: ${messageOf(error)}`);
-      throw error;
-    });
-    return await complete(session, store);
+    using store = await preflight(session, prepare(session, spec, baseSeed, settings));
+    if (!settings.prepareOnly) return await complete(session, store);
+    const handout = await preflight(session, writeHandout(experiment, store, session.executor, folder.path));
+    session.log(`prepared. Make its runs with: upset worker --campaign ${quote(handout)} --shard I/N --out DIR`);
+    return await conclude(session, store);
   });
 }
 
@@ -190,7 +222,7 @@ export async function restore(experiment: Experiment, header: Header, hooks: Hoo
 export function resumeCampaign(
   experimentOf: (kind: string) => Experiment,
   dir: string,
-  createExecutor: ExecutorFactory,
+  means: Means,
   hooks: Hooks,
 ): Promise<CampaignResult> {
   return explained(dir, async () => {
@@ -198,10 +230,30 @@ export function resumeCampaign(
     using folder = CampaignFolder.reopen(dir);
     using store = Store.openToWrite(dir);
     await restore(experiment, store.header, hooks);
-    const executor = createExecutor({ ...store.header, experiment, scratch: folder.scratch });
-    await using session = openSession(experiment, folder, executor, hooks);
+    await using session = openSession(experiment, folder, store.header, means, hooks);
 
-    session.log(`resuming the campaign in ${folder.path}, with -j ${executor.width}`);
+    session.log(`resuming the campaign in ${folder.path}, with -j ${session.executor.width}`);
+    return await complete(session, store);
+  });
+}
+
+/** Makes one shard of the campaign that another machine has prepared. */
+export function startShard(
+  experiment: Experiment,
+  handout: Store,
+  { shard, out }: { shard: Shard; out: string },
+  means: Means,
+  hooks: Hooks,
+): Promise<CampaignResult> {
+  return explained(out, async () => {
+    if (handout.header.timelimitSeconds !== undefined) throw new UsageError(SHARDS_NEED_A_SIZE);
+    await restore(experiment, handout.header, hooks);
+    using folder = CampaignFolder.create(out);
+    await using session = openSession(experiment, folder, handout.header, means, hooks);
+
+    session.log(`shard ${shardText(shard)} in ${folder.path}, with -j ${session.executor.width}`);
+    const { header, profiles } = await preflight(session, adopt(experiment, handout, session.executor));
+    using store = Store.create(folder.path, { ...header, shard }, profiles());
     return await complete(session, store);
   });
 }

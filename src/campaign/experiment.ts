@@ -116,7 +116,9 @@ export interface StoredRun extends Omit<RunReport, "files" | "remark" | "finding
   plan: unknown;
 }
 
-/** Lives in the coordinator, so that what is costly to load, such as debug info, is loaded once. */
+export type RecordedRun = Omit<StoredRun, "plan" | "facets">;
+
+/** Lives beside the workers, so that what is costly to load, such as debug info, is loaded once. */
 export interface Scribe<T extends Shapes> extends Disposable {
   describe(plan: T["plan"], attempt: Attempt<T>): Promise<RunReport>;
 }
@@ -143,8 +145,45 @@ export interface FinishContext<T extends Shapes> {
   profile(variant: T["variant"]): T["profile"];
   /** Makes one more run, which is not stored. */
   attempt(plan: T["plan"]): Promise<Attempt<T>>;
-  /** Into the campaign's folder. */
+  /** Into the campaign's folder, and into the store under its path. */
   writeFile(file: RunFile): void;
+  /** Into the store alone, for the report. */
+  attach(name: string, text: string): void;
+}
+
+/** How machines share one baseline. */
+export interface Sharing<T extends Shapes> {
+  /** All that `pickVariant` can pick. The first has been profiled by `prepare`. */
+  variants(baseline: T["baseline"]): T["variant"][];
+  /** What of a profile must be the same on every machine. It is less where fault-free runs differ even on one. */
+  essence(profile: T["profile"], isRepeatable: boolean): unknown;
+  /** For a baseline that holds timings: with those of this machine's profile. */
+  recalibrate?(baseline: T["baseline"], own: T["profile"]): T["baseline"];
+}
+
+/** One rate by which campaigns are compared. */
+export interface Measure {
+  name: string;
+  /** The outcome that it counts, if it is one. */
+  outcome?: string;
+  /** Undefined for a run that is not in its denominator. */
+  counts(run: RecordedRun): boolean | undefined;
+}
+
+/** What a comparison must know of a campaign. Settings are named by their flags. */
+export interface Likeness {
+  /** Campaigns that differ in one of these answer different questions. */
+  essential: Record<string, unknown>;
+  /** A difference in these may be the very point, and is only mentioned. */
+  incidental: Record<string, unknown>;
+  /** The outcomes of which more is a regression, unless the user names others. */
+  harmful: string[];
+  /** By default, the rate of each outcome. */
+  measures?: Measure[];
+  /** The outcomes whose faults can be counted by the `weight` of records, or the reason that none can. */
+  weighing: { outcomes: string[] } | { obstacle: string };
+  /** Every fault was made once, so nothing is left to chance. */
+  isCensus?: boolean;
 }
 
 /** One way of changing one thing per run. Resume, replay and parallelism are the core's, and come for free. */
@@ -182,8 +221,12 @@ export interface Experiment<T extends Shapes = Shapes> {
 
   createRunner(context: RunnerContext): Runner<T> | Promise<Runner<T>>;
   createScribe(spec: T["spec"], baseline: T["baseline"]): Scribe<T>;
-  /** Looks across a complete campaign. */
-  finish(runs: Iterable<StoredRun>, context: FinishContext<T>): Finding[] | Promise<Finding[]>;
+  /** Looks across a complete campaign, or shard. `runs` can be read more than once. */
+  finish(runs: Iterable<RecordedRun>, context: FinishContext<T>): Finding[] | Promise<Finding[]>;
+  /** Needed with `pickVariant`. */
+  sharing?: Sharing<T>;
+  /** For the experiments that sample. */
+  likeness?(spec: T["spec"]): Likeness;
   /** For a replay with other builds. `unused` are the binaries that then need not be as they were. */
   withBuilds?(baseline: T["baseline"], builds: Builds): { baseline: T["baseline"]; unused: string[] };
   /** What summary.json holds besides the core's fields, and for each run if it is to list them. */
@@ -202,5 +245,5 @@ export interface Picked<T extends Shapes> {
 
 export interface SummaryExtras {
   fields: Record<string, unknown>;
-  describeRun(run: StoredRun, folder: string): Record<string, unknown>;
+  describeRun(run: RecordedRun, folder: string): Record<string, unknown>;
 }

@@ -1,9 +1,9 @@
-import type { Finding, StoredRun } from "./experiment.js";
+import type { Finding, RecordedRun } from "./experiment.js";
 
-const EXAMPLES = 5;
+export const EXAMPLES = 5;
 
 /** Groups the runs that have a title by it, the most frequent first. */
-export function groupRuns(runs: Iterable<StoredRun>, titleOf: (run: StoredRun) => string | undefined): Finding[] {
+export function groupRuns(runs: Iterable<RecordedRun>, titleOf: (run: RecordedRun) => string | undefined): Finding[] {
   const findings = new Map<string, Finding>();
   for (const run of runs) {
     const title = titleOf(run);

@@ -6,9 +6,14 @@ import type { RunFile } from "./experiment.js";
 
 export const STORE_FILE = "campaign.db";
 export const SUMMARY_FILE = "summary.json";
+export const REPORT_FILE = "report.html";
+export const HANDOUT_FILE = "handout.db";
 const FINDINGS_FILE = "findings.log";
 const LOG_FILE = "runner.log";
-const RUN_FOLDER = /^run_\d{5,}$/;
+
+export function isRunFolder(name: string): boolean {
+  return /^run_\d{5,}$/.test(name);
+}
 
 export function runFolder(campaign: string, index: number): string {
   return join(campaign, `run_${String(index).padStart(5, "0")}`);
@@ -36,7 +41,7 @@ export class CampaignFolder implements Disposable {
       throw new UsageError(`cannot make the folder ${path}: ${messageOf(error)}`);
     }
     const folder = new CampaignFolder(path);
-    const taken = readdirSync(path).find((name) => [STORE_FILE, SUMMARY_FILE].includes(name) || RUN_FOLDER.test(name));
+    const taken = readdirSync(path).find((name) => [STORE_FILE, SUMMARY_FILE].includes(name) || isRunFolder(name));
     if (taken === undefined) return folder;
     folder[Symbol.dispose]();
     throw new UsageError(

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { UsageError } from "../host/errors.js";
 import { runsForMargin } from "../stats/sample-size.js";
 import type { Hooks } from "./campaign.js";
-import { FLAG, flagCase, TEXT, wholeNumber } from "./option-types.js";
+import { FLAG, flagCase, listOf, TEXT, wholeNumber } from "./option-types.js";
 
 /** Where a campaign's runs happen. It can differ from one resume to the next. */
 export interface HostOptions extends Hooks {
@@ -14,7 +14,12 @@ export interface HostOptions extends Hooks {
   workdir?: string;
 }
 
-export interface CampaignOptions extends HostOptions {
+export interface QueueOptions {
+  /** A `redis://` or `rediss://` URL. The runs are then made by the workers that take them from there. */
+  queue?: string;
+}
+
+export interface CampaignOptions extends HostOptions, QueueOptions {
   /** A folder that holds no campaign yet. By default, a new one in the working folder. */
   out?: string;
   /** 100 by default. */
@@ -27,6 +32,12 @@ export interface CampaignOptions extends HostOptions {
   seed?: number;
   /** Seconds. Replaces the time limits that derive from the baseline. */
   timeout?: number;
+  /** As in `"sdc=2%"`. The verdicts are in `summary.gates`. */
+  failAbove?: string[];
+  /** As in `"2/4"`: only that share of the runs, for `merge` to join. */
+  shard?: string;
+  /** Ends after the preflight, with a handout for other machines. */
+  prepareOnly?: boolean;
 }
 
 export const MOST_RUNS = 10_000_000;
@@ -55,8 +66,19 @@ export const HOST_OPTIONS = {
   onProgress: callback.optional(),
 } satisfies Record<keyof HostOptions, z.ZodType>;
 
+/** The error does not repeat the value, which can hold a password. */
+export const QUEUE_URL = z.url({
+  protocol: /^rediss?$/,
+  hostname: /./,
+  error: "must be a URL such as redis://:PASSWORD@host:6379, or rediss:// for TLS. Percent-encode the password.",
+});
+
 export const CAMPAIGN_OPTIONS = {
   ...HOST_OPTIONS,
+  queue: QUEUE_URL.optional(),
+  failAbove: listOf(TEXT).optional(),
+  shard: TEXT.optional(),
+  prepareOnly: FLAG.optional(),
   out: TEXT.optional(),
   runs: wholeNumber(1, MOST_RUNS).optional(),
   margin: margin.optional(),

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import type { Executor } from "./executor.js";
 import type { Profiled, Shapes } from "./experiment.js";
-import type { Store } from "./store.js";
 
 const KEPT_IN_MEMORY = 8;
 
@@ -9,33 +8,38 @@ export function profileKey(variant: unknown): string {
   return hash("sha256", JSON.stringify(variant));
 }
 
-/** Profiles each variant once for the whole campaign, however many workers and resumes it takes. */
-export class Profiles<T extends Shapes> {
-  readonly #store: Store;
-  readonly #executor: Executor<T>;
-  readonly #recent = new Map<string, Profiled<T>>();
-  /** A failure stays here, so that it is not tried again for every run. */
-  readonly #unstored = new Map<string, Promise<Profiled<T>>>();
+export interface ProfileShelf {
+  profile(key: string): Profiled<Shapes> | undefined;
+  addProfile(key: string, profiled: Profiled<Shapes>): void;
+}
 
-  constructor(store: Store, executor: Executor<T>) {
-    this.#store = store;
+/** Profiles each variant once for the whole campaign, however many workers and resumes it takes. */
+export class Profiles {
+  readonly #shelf: ProfileShelf;
+  readonly #executor: Executor;
+  readonly #recent = new Map<string, Profiled<Shapes>>();
+  /** A failure stays here, so that it is not tried again for every run. */
+  readonly #unstored = new Map<string, Promise<Profiled<Shapes>>>();
+
+  constructor(shelf: ProfileShelf, executor: Executor) {
+    this.#shelf = shelf;
     this.#executor = executor;
   }
 
-  async of(variant: T["variant"]): Promise<Profiled<T>> {
+  async of(variant: unknown): Promise<Profiled<Shapes>> {
     const key = profileKey(variant);
-    const profiled = this.#recent.get(key) ?? this.#store.profile<T>(key) ?? (await this.#make(key, variant));
+    const profiled = this.#recent.get(key) ?? this.#shelf.profile(key) ?? (await this.#make(key, variant));
     this.#recent.set(key, profiled);
     const [oldest = key] = this.#recent.keys();
     if (this.#recent.size > KEPT_IN_MEMORY) this.#recent.delete(oldest);
     return profiled;
   }
 
-  #make(key: string, variant: T["variant"]): Promise<Profiled<T>> {
+  #make(key: string, variant: unknown): Promise<Profiled<Shapes>> {
     const making =
       this.#unstored.get(key) ??
       this.#executor.profile(variant).then((profiled) => {
-        this.#store.addProfile(key, profiled);
+        this.#shelf.addProfile(key, profiled);
         this.#unstored.delete(key);
         return profiled;
       });

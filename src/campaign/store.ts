@@ -4,8 +4,10 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import Database from "better-sqlite3";
 import { messageOf, UsageError } from "../host/errors.js";
 import type { Hashes } from "./binaries.js";
-import type { Finding, Profiled, Sampling, Shapes, StoredRun } from "./experiment.js";
+import type { Finding, Profiled, RecordedRun, Sampling, Shapes, StoredRun } from "./experiment.js";
 import { STORE_FILE } from "./folder.js";
+import type { Gate } from "./gates.js";
+import { type Shard, WHOLE } from "./shard.js";
 
 const FORMAT_VERSION = 1;
 /** "upst" */
@@ -23,6 +25,8 @@ const SCHEMA = `
     record TEXT NOT NULL,
     facets TEXT NOT NULL
   );`;
+/** Made when first needed. A store without it is as whole, and an upset that does not know it reads the rest. */
+const ATTACHMENTS = "CREATE TABLE IF NOT EXISTS attachments (name TEXT PRIMARY KEY, gzipped BLOB NOT NULL)";
 
 /** Everything about a campaign that is fixed before its first run. Only a time limit changes it: see `endAt`. */
 export interface Header {
@@ -40,6 +44,11 @@ export interface Header {
   timelimitSeconds?: number;
   sampling?: Sampling;
   startedAt: string;
+  /** A line for the shell that repeats the campaign. */
+  command?: string;
+  gates?: Gate[];
+  /** `runs` is then the size of the whole campaign. */
+  shard?: Shard;
 }
 
 export interface SpreadRow {
@@ -79,26 +88,36 @@ export class Store implements Disposable {
     this.header = header;
   }
 
-  /** The file appears whole or not at all. */
-  static create(dir: string, header: Header): Store {
-    const draft = join(dir, `${STORE_FILE}.new`);
-    for (const path of [draft, `${draft}-journal`]) rmSync(path, { force: true });
+  /** A store with no runs. The file appears whole or not at all. */
+  static writeFile(path: string, header: Header, profiles: Iterable<[string, Profiled<Shapes>]>): void {
+    const draft = `${path}.new`;
+    for (const stale of [draft, `${draft}-journal`]) rmSync(stale, { force: true });
     const db = new Database(draft);
     try {
       db.transaction(() => {
         db.exec(SCHEMA);
         db.prepare("INSERT INTO campaign (header) VALUES (?)").run(JSON.stringify(header));
+        const store = new Store(db, header);
+        for (const [key, profiled] of profiles) store.addProfile(key, profiled);
       })();
     } finally {
       db.close();
     }
-    renameSync(draft, join(dir, STORE_FILE));
+    renameSync(draft, path);
+  }
+
+  static create(dir: string, header: Header, profiles: Iterable<[string, Profiled<Shapes>]> = []): Store {
+    Store.writeFile(join(dir, STORE_FILE), header, profiles);
     return Store.openToWrite(dir);
   }
 
   static openToRead(dir: string): Store {
     const path = join(dir, STORE_FILE);
     if (!existsSync(path)) throw new UsageError(`${dir} holds no campaign: there is no ${STORE_FILE} in it`);
+    return Store.openFile(path);
+  }
+
+  static openFile(path: string): Store {
     let db: Database.Database | undefined;
     try {
       db = new Database(path, { readonly: true });
@@ -152,16 +171,45 @@ export class Store implements Disposable {
     }
   }
 
+  /** The same without plans and facets, which can be most of a run. */
+  *records(end = this.header.runs): Generator<RecordedRun> {
+    const rows = this.#db.prepare("SELECT run, outcome, record FROM runs WHERE run < ? ORDER BY run").iterate(end);
+    for (const { run, outcome, record } of rows as Iterable<RunRow>) {
+      yield { index: run, seed: this.header.baseSeed + run, outcome, record: JSON.parse(record) };
+    }
+  }
+
+  runCount(): number {
+    return this.#statement("SELECT count(*) FROM runs").pluck().get() as number;
+  }
+
+  /** Copies what another store has and this one lacks. Gives the number of runs among that. */
+  absorb(other: Store): number {
+    const copy = (table: string, columns: number): number => {
+      const insert = this.#db.prepare(`INSERT OR IGNORE INTO ${table} VALUES (${Array(columns).fill("?")})`);
+      let copied = 0;
+      for (const row of other.#db.prepare(`SELECT * FROM ${table}`).raw().iterate()) copied += insert.run(row).changes;
+      return copied;
+    };
+    return this.#db.transaction(() => {
+      this.#db.exec(ATTACHMENTS);
+      if (other.#hasAttachments()) copy("attachments", 2);
+      copy("profiles", 2);
+      return copy("runs", 5);
+    })();
+  }
+
   /** -1 if there is no run. */
   lastIndex(): number {
     return this.#statement("SELECT coalesce(max(run), -1) FROM runs").pluck().get() as number;
   }
 
-  /** The first index that has no run. */
-  prefixLength(): number {
-    if (!this.hasRun(0)) return 0;
-    const sql = "SELECT run + 1 FROM runs WHERE run + 1 NOT IN (SELECT run FROM runs) ORDER BY run LIMIT 1";
-    return this.#statement(sql).pluck().get() as number;
+  /** The first index that should have a run and has none. It is past the end if none is missing. */
+  firstMissing(): number {
+    const { number, of } = this.header.shard ?? WHOLE;
+    if (!this.hasRun(number - 1)) return number - 1;
+    const sql = "SELECT run + @of FROM runs WHERE run + @of NOT IN (SELECT run FROM runs) ORDER BY run LIMIT 1";
+    return this.#statement(sql).pluck().get({ of }) as number;
   }
 
   /** Every outcome is present, zeros too. */
@@ -183,6 +231,12 @@ export class Store implements Disposable {
     return stored === undefined ? undefined : JSON.parse(gunzipSync(stored as Buffer).toString());
   }
 
+  *profiles(): Generator<[string, Profiled<Shapes>]> {
+    for (const key of this.#statement("SELECT key FROM profiles").pluck().all() as string[]) {
+      yield [key, this.profile(key) as Profiled<Shapes>];
+    }
+  }
+
   /** The first for a key stands. */
   addProfile<T extends Shapes>(key: string, profiled: Profiled<T>): void {
     const gzipped = gzipSync(JSON.stringify(profiled), { level: 1 });
@@ -197,6 +251,22 @@ export class Store implements Disposable {
 
   setFindings(findings: readonly Finding[]): void {
     this.#statement("UPDATE campaign SET findings = ?").run(JSON.stringify(findings));
+  }
+
+  /** Keeps something that the report shows and no run holds, such as a source file. */
+  attach(name: string, data: string | Uint8Array): void {
+    this.#db.exec(ATTACHMENTS);
+    this.#statement("INSERT OR REPLACE INTO attachments VALUES (?, ?)").run(name, gzipSync(data));
+  }
+
+  attachment(name: string): Buffer | undefined {
+    if (!this.#hasAttachments()) return undefined;
+    const stored = this.#statement("SELECT gzipped FROM attachments WHERE name = ?").pluck().get(name);
+    return stored === undefined ? undefined : gunzipSync(stored as Buffer);
+  }
+
+  #hasAttachments(): boolean {
+    return this.#statement("SELECT 1 FROM sqlite_schema WHERE name = 'attachments'").get() !== undefined;
   }
 
   #statement(sql: string): Database.Statement {

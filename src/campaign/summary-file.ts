@@ -1,12 +1,9 @@
-import { renameSync, rmSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { SummaryExtras } from "./experiment.js";
+import { replaceFile } from "../host/replace-file.js";
+import type { Experiment, SummaryExtras } from "./experiment.js";
 import { runFolder, SUMMARY_FILE } from "./folder.js";
 import type { Store } from "./store.js";
-import type { Summary } from "./summary.js";
-
-const CHUNK_CHARACTERS = 64 * 1024;
+import { type Summary, summaryOf } from "./summary.js";
 
 /** In pieces, as the list of runs can be larger than memory. */
 function* summaryText(dir: string, store: Store, summary: Summary, extras?: SummaryExtras): Generator<string> {
@@ -15,24 +12,19 @@ function* summaryText(dir: string, store: Store, summary: Summary, extras?: Summ
     yield `${head}\n`;
     return;
   }
-  let chunk = `${head.slice(0, -"\n}".length)},\n  "runs": [`;
-  for (const run of store.runs(summary.runs_counted)) {
-    const entry = JSON.stringify(extras.describeRun(run, runFolder(dir, run.index)));
-    chunk += `${run.index === 0 ? "" : ","}\n    ${entry}`;
-    if (chunk.length < CHUNK_CHARACTERS) continue;
-    yield chunk;
-    chunk = "";
+  yield `${head.slice(0, -"\n}".length)},\n  "runs": [`;
+  let separator = "";
+  for (const run of store.records(store.firstMissing())) {
+    yield `${separator}\n    ${JSON.stringify(extras.describeRun(run, runFolder(dir, run.index)))}`;
+    separator = ",";
   }
-  yield `${chunk}\n  ]\n}\n`;
+  yield "\n  ]\n}\n";
 }
 
-/** Replaces summary.json in one step, so that it is never half written. */
-export async function writeSummary(dir: string, store: Store, summary: Summary, extras?: SummaryExtras): Promise<void> {
-  const draft = join(dir, `${SUMMARY_FILE}.new`);
-  try {
-    await writeFile(draft, summaryText(dir, store, summary, extras));
-    renameSync(draft, join(dir, SUMMARY_FILE));
-  } finally {
-    rmSync(draft, { force: true });
-  }
+/** Writes summary.json. */
+export async function summarize(experiment: Experiment, dir: string, store: Store): Promise<Summary> {
+  const summary = summaryOf(store);
+  const extras = experiment.summarize?.(store.header.spec, store.header.baseline);
+  await replaceFile(join(dir, SUMMARY_FILE), summaryText(dir, store, summary, extras));
+  return summary;
 }

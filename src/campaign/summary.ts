@@ -1,5 +1,7 @@
 import { wilsonInterval } from "../stats/wilson.js";
 import type { Finding, Sampling } from "./experiment.js";
+import { type JudgedGate, judgeGate } from "./gates.js";
+import { runsBelow, shardText, WHOLE } from "./shard.js";
 import type { Store } from "./store.js";
 
 export interface Rate {
@@ -17,6 +19,8 @@ type Counts = Record<string, number>;
 export interface Summary {
   kind: string;
   base_seed: number;
+  /** As in "2/4". The counts are then of this shard alone. */
+  shard?: string;
   runs_planned: number;
   runs_stored: number;
   /** Fast runs finish first, so an unfinished campaign is counted only up to its first missing run. */
@@ -30,6 +34,8 @@ export interface Summary {
   /** Outcome counts by facet, then by that facet's value. */
   spread: Record<string, Record<string, Counts>>;
   findings: Finding[];
+  /** Those of `--fail-above`. A shard leaves them to the merged campaign. */
+  gates?: JudgedGate[];
 }
 
 function spreadOf(store: Store, end: number): Summary["spread"] {
@@ -43,23 +49,28 @@ function spreadOf(store: Store, end: number): Summary["spread"] {
 }
 
 export function summaryOf(store: Store): Summary {
-  const { kind, baseSeed, runs, unrated, repeatable, sampling } = store.header;
-  const counted = store.prefixLength();
-  const counts = store.counts(counted);
+  const { kind, baseSeed, runs, unrated, repeatable, sampling, shard, gates } = store.header;
+  const end = store.firstMissing();
+  const counts = store.counts(end);
   const rated = Object.entries(counts).filter(([outcome]) => !unrated.includes(outcome));
   const of = rated.reduce((sum, [, count]) => sum + count, 0);
+  const rates = Object.fromEntries(
+    rated.map(([outcome, count]) => [outcome, { count, of, ...wilsonInterval(count, of) }]),
+  );
 
   return {
     kind,
     base_seed: baseSeed,
-    runs_planned: runs,
-    runs_stored: Object.values(store.counts()).reduce((sum, count) => sum + count, 0),
-    runs_counted: counted,
+    ...(shard && { shard: shardText(shard) }),
+    runs_planned: runsBelow(shard ?? WHOLE, runs),
+    runs_stored: store.runCount(),
+    runs_counted: runsBelow(shard ?? WHOLE, end),
     repeatable,
     ...(sampling && { fault_space: sampling }),
     outcome_counts: counts,
-    rates: Object.fromEntries(rated.map(([outcome, count]) => [outcome, { count, of, ...wilsonInterval(count, of) }])),
-    spread: spreadOf(store, counted),
+    rates,
+    spread: spreadOf(store, end),
     findings: store.findings() ?? [],
+    ...(gates && !shard && { gates: gates.map((gate) => judgeGate(gate, rates[gate.outcome])) }),
   };
 }

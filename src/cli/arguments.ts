@@ -16,6 +16,10 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+export function commaSeparated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",")];
+}
+
 export function repeatedNumber(text: string, earlier: number[] = []): number[] {
   return [...earlier, decimal(text)];
 }
@@ -30,15 +34,27 @@ export function withHostOptions(command: Command): Command {
   );
 }
 
+export function withQueueOption(command: Command): Command {
+  return withHostOptions(command).option("--queue <url>", "hand the runs to upset workers, through Redis or Valkey");
+}
+
+/** Where a new campaign's runs happen. */
+export function withPlaceOptions(command: Command): Command {
+  return withQueueOption(command)
+    .option("--shard <i/n>", "make only that share of the runs, counting from 1, for upset merge")
+    .option("--prepare-only", "end after the preflight, with a handout for upset worker --shard");
+}
+
 export function withCampaignOptions(command: Command): Command {
-  return withHostOptions(
+  return withPlaceOptions(
     command
       .option("--runs <n>", "how many runs (default: 100)", decimal)
       .option("--margin <percent>", "as many runs as put every rate within this of the truth, as in 1%")
       .option("--timelimit <seconds>", "start no more runs after this long", decimal)
       .option("--out <dir>", "a folder for the results (default: a new one here)")
       .option("--seed <n>", "run i uses this seed plus i (default: drawn, and printed)", decimal)
-      .option("--timeout <seconds>", "the limit on a run (default: from the fault-free run)", decimal),
+      .option("--timeout <seconds>", "the limit on a run (default: from the fault-free run)", decimal)
+      .option("--fail-above <outcome=rate>", "exit 1 if a rate is higher, as in sdc=2% (repeatable)", repeated),
   );
 }
 

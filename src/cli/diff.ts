@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { listDiff, runDiff } from "../library/comparisons.js";
+import { listDiff, runDiff } from "../library/builds.js";
 import type { DiffOptions } from "../suites/diff/options.js";
 import { repeated, repeatedNumber } from "./arguments.js";
-import { type ComparisonFlags, compareOrList, withComparisonOptions } from "./comparison.js";
+import { type ComparisonFlags, compareOrList, withComparisonOptions } from "./builds.js";
 
 export function addDiffCommand(program: Command): void {
   const command = program

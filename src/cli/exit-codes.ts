@@ -1,6 +1,6 @@
 export const EXIT = {
   finished: 0,
-  /** A regression was found, a replay differed, every run was an error, or the machine stopped the campaign. */
+  /** A regression, a missed gate, a replay that differed, nothing but errors, missing runs, or a failing machine. */
   failed: 1,
   /** Bad usage or a failed preflight, before any run. */
   usage: 2,

@@ -3,13 +3,15 @@ import { type Command, Option } from "commander";
 import { Store } from "../campaign/store.js";
 import { csvLines } from "../report/csv.js";
 import { jsonLines } from "../report/jsonl.js";
+import { junitLines } from "../report/junit.js";
+import { markdownLines } from "../report/markdown.js";
 
-const FORMATS = { jsonl: jsonLines, csv: csvLines };
+const FORMATS = { jsonl: jsonLines, csv: csvLines, junit: junitLines, markdown: markdownLines };
 
 export function addExportCommand(program: Command): void {
   program
     .command("export")
-    .description("print a campaign's runs, in index order")
+    .description("print a campaign's runs in index order, or as Markdown its summary")
     .argument("<dir>", "the campaign's folder")
     .addOption(new Option("--format <format>", "the output format").choices(Object.keys(FORMATS)).default("jsonl"))
     .action(async (dir: string, { format }: { format: keyof typeof FORMATS }) => {

@@ -1,16 +1,25 @@
 import type { CampaignResult, Hooks } from "../campaign/campaign.js";
+import { REPORT_FILE } from "../campaign/folder.js";
 import { HostError } from "../host/errors.js";
 import { ProgressDisplay } from "../report/progress.js";
 import { closingText } from "../report/tables.js";
-import { printable } from "../report/text.js";
 import { EXIT } from "./exit-codes.js";
 import { interruptSignal } from "./interrupts.js";
+import { log } from "./log.js";
 
-export function log(message: string): void {
-  process.stderr.write(`${printable(message)}\n`);
+/** Prints the closing tables, and sets the exit code. */
+export function announce({ dir, summary }: CampaignResult): void {
+  process.stdout.write(closingText(summary));
+  const errors = summary.outcome_counts.ERROR ?? 0;
+  if (errors > 0) log(`${errors} runs ended in ERROR, a failure of the harness; runner.log gives each cause`);
+  log(`results are in ${dir}; open ${REPORT_FILE} there`);
+
+  const isMissed = summary.gates?.some(({ passed }) => !passed);
+  const isAllErrors = errors > 0 && errors === summary.runs_planned;
+  if (isAllErrors || isMissed || summary.findings.some(({ regression }) => regression)) process.exitCode = EXIT.failed;
 }
 
-/** Runs a campaign in the terminal: progress, the closing tables, and the exit code. Ctrl-C is the usual end of an endless one. */
+/** Runs a campaign in the terminal. Ctrl-C is the usual end of an endless one. */
 export async function follow(campaign: (hooks: Hooks) => Promise<CampaignResult>, isEndless = false): Promise<void> {
   const finishing = isEndless ? new AbortController() : undefined;
   const display = new ProgressDisplay(process.stderr);
@@ -24,8 +33,9 @@ export async function follow(campaign: (hooks: Hooks) => Promise<CampaignResult>
     display.update(progress);
   };
 
-  const { dir, summary, isComplete } = await campaign({
-    signal: interruptSignal(finishing),
+  const signal = interruptSignal(finishing);
+  const result = await campaign({
+    signal,
     finish: finishing?.signal,
     onLog,
     onProgress,
@@ -36,15 +46,10 @@ export async function follow(campaign: (hooks: Hooks) => Promise<CampaignResult>
     })
     .finally(() => display.stop());
 
-  process.stdout.write(closingText(summary));
-  const errors = summary.outcome_counts.ERROR ?? 0;
-  if (errors > 0) log(`${errors} runs ended in ERROR, a failure of the harness; runner.log gives each cause`);
-  log(`results are in ${dir}`);
-
-  if (!isComplete) {
-    log("interrupted; upset resume DIR completes the campaign");
-    process.exitCode = EXIT.interrupted;
-  } else if (errors === summary.runs_planned || summary.findings.some(({ regression }) => regression)) {
-    process.exitCode = EXIT.failed;
-  }
+  // With --prepare-only, it has said all there is to say.
+  if (!result.isComplete && !signal.aborted) return;
+  announce(result);
+  if (result.isComplete) return;
+  log("interrupted; upset resume DIR completes the campaign");
+  process.exitCode = EXIT.interrupted;
 }

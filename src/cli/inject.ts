@@ -4,7 +4,8 @@ import type { CampaignOptions } from "../campaign/options.js";
 import { runInject } from "../library/campaigns.js";
 import { type InjectOptions, MODEL_NAMES, REGIONS } from "../suites/inject/options.js";
 import { decimal, repeated, repeatedNumber, scientific, withCampaignOptions } from "./arguments.js";
-import { follow, log } from "./follow.js";
+import { follow } from "./follow.js";
+import { log } from "./log.js";
 
 export function addInjectCommand(program: Command): void {
   const command = program

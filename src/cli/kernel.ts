@@ -3,8 +3,9 @@ import type { CampaignOptions } from "../campaign/options.js";
 import { buildKernel, runKernel } from "../library/kernels.js";
 import { ARCH_NAMES, type KernelOptions, TARGETS } from "../suites/kernel/options.js";
 import { decimal, repeated, scientific, withCampaignOptions } from "./arguments.js";
-import { follow, log } from "./follow.js";
+import { follow } from "./follow.js";
 import { interruptSignal } from "./interrupts.js";
+import { log } from "./log.js";
 
 const ARCH_HELP = `${ARCH_NAMES.join(", ")} (default: x86_64)`;
 

@@ -2,25 +2,36 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { codeOf, HostError, UsageError } from "../host/errors.js";
+import { addCompareCommand } from "./compare.js";
 import { addDiffCommand } from "./diff.js";
 import { addDoctorCommand } from "./doctor.js";
 import { EXIT } from "./exit-codes.js";
 import { addExportCommand } from "./export.js";
-import { log } from "./follow.js";
 import { addInjectCommand } from "./inject.js";
 import { isInterruption } from "./interrupts.js";
 import { addKernelCommand } from "./kernel.js";
+import { log } from "./log.js";
+import { addMergeCommand } from "./merge.js";
 import { addReplayCommand } from "./replay.js";
+import { addReportCommand } from "./report.js";
 import { addResumeCommand } from "./resume.js";
 import { addRocksdbCommand } from "./rocksdb.js";
 import { addRsyncCommand } from "./rsync.js";
 import { addRunCommand } from "./run.js";
+import { addWorkerCommand } from "./worker.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
-const program = new Command("upset").description(description).version(version).exitOverride();
-for (const add of [addInjectCommand, addRocksdbCommand, addKernelCommand, addDiffCommand, addRsyncCommand])
-  add(program);
-for (const add of [addRunCommand, addResumeCommand, addReplayCommand, addExportCommand, addDoctorCommand]) add(program);
+const program = new Command("upset")
+  .description(description)
+  .version(version)
+  .exitOverride()
+  .configureOutput({ outputError: (text) => log(text.trimEnd()) });
+const COMMANDS = [
+  ...[addInjectCommand, addRocksdbCommand, addKernelCommand, addDiffCommand, addRsyncCommand, addRunCommand],
+  ...[addResumeCommand, addReplayCommand, addReportCommand, addExportCommand, addCompareCommand],
+  ...[addWorkerCommand, addMergeCommand, addDoctorCommand],
+];
+for (const add of COMMANDS) add(program);
 
 /** Anything not listed here is a bug in upset, and keeps its stack trace. */
 function exitCodeFor(error: unknown): number {

@@ -4,8 +4,8 @@ import { debug, type ReplayOptions, replay } from "../library/replay.js";
 import { runText } from "../report/run-text.js";
 import { withSandboxOption } from "./arguments.js";
 import { EXIT } from "./exit-codes.js";
-import { log } from "./follow.js";
 import { interruptSignal } from "./interrupts.js";
+import { log } from "./log.js";
 
 /** Also takes the name of the run's folder. */
 function runIndex(text: string): number {

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { type CampaignOptions, LONGEST_TIMEOUT } from "../campaign/options.js";
 import { messageOf, UsageError } from "../host/errors.js";
+import { listRsync, runRsync } from "../library/builds.js";
 import { defaultFolder } from "../library/campaigns.js";
-import { listRsync, runRsync } from "../library/comparisons.js";
 import { findingsText } from "../report/tables.js";
 import type { RsyncOptions } from "../suites/rsync/options.js";
 import { addSpelling, decimal } from "./arguments.js";
-import { type ComparisonFlags, compareOrList, withComparisonOptions } from "./comparison.js";
+import { type ComparisonFlags, compareOrList, withComparisonOptions } from "./builds.js";
 
 const ABDIFF_SPELLINGS = { "--rsync-a": "--a", "--rsync-b": "--b" };
 

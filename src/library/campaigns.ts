@@ -1,27 +1,52 @@
-import { type CampaignResult, resumeCampaign, startCampaign } from "../campaign/campaign.js";
+import { type CampaignResult, resumeCampaign, type Settings, startCampaign } from "../campaign/campaign.js";
+import { parseGates } from "../campaign/gates.js";
 import {
   CAMPAIGN_OPTIONS,
   type CampaignOptions,
   checkOptions,
   HOST_OPTIONS,
   type HostOptions,
+  QUEUE_URL,
+  type QueueOptions,
   runsOf,
 } from "../campaign/options.js";
+import { parseShard, SHARDS_NEED_A_SIZE } from "../campaign/shard.js";
+import { UsageError } from "../host/errors.js";
 import type { InjectOptions } from "../suites/inject/options.js";
 import type { RocksdbOptions } from "../suites/rocksdb/options.js";
+import { commandLine } from "./command-line.js";
 import { experimentOf, INJECT, type Kind, ROCKSDB } from "./kinds.js";
-import { localExecutor } from "./local-executor.js";
+import { meansOf } from "./means.js";
 
 export function defaultFolder(kind: string): string {
   const time = new Date().toISOString().replaceAll(/[-:]|\..*/g, "");
   return `upset-${kind}-${time.replace("T", "-")}`;
 }
 
+function assertCompatible(options: CampaignOptions & { loop?: boolean }): void {
+  const { shard, queue, prepareOnly, seed, timelimit, runs, loop } = options;
+  const places = [shard, queue, prepareOnly || undefined].filter((place) => place !== undefined);
+  if (places.length > 1) throw new UsageError("give only one of --shard, --queue and --prepare-only");
+  if (shard === undefined) return;
+  if (timelimit !== undefined || (loop && runs === undefined)) throw new UsageError(SHARDS_NEED_A_SIZE);
+  if (seed === undefined) throw new UsageError("--shard needs --seed, and the same one for every shard");
+}
+
+function settingsOf({ experiment, usualRuns }: Kind, options: CampaignOptions): Settings {
+  const { out = defaultFolder(experiment.kind), seed, timeout, timelimit, prepareOnly, shard, failAbove } = options;
+  return {
+    ...{ out, runs: runsOf(options, usualRuns?.(options)), seed, timeout, timelimit, prepareOnly },
+    shard: shard === undefined ? undefined : parseShard(shard),
+    gates: failAbove && parseGates(failAbove, experiment),
+    commandFor: (baseSeed) => commandLine(experiment.kind, options, baseSeed),
+  };
+}
+
 export async function startKind(kind: Kind, options: CampaignOptions): Promise<CampaignResult> {
   checkOptions({ ...CAMPAIGN_OPTIONS, ...kind.options }, options);
-  const { out = defaultFolder(kind.experiment.kind), seed, timeout, timelimit } = options;
-  const settings = { out, runs: runsOf(options, kind.usualRuns?.(options)), seed, timeout, timelimit };
-  return startCampaign(kind.experiment, kind.toSpec(options), settings, localExecutor(options), options);
+  const settings = settingsOf(kind, options);
+  assertCompatible(options);
+  return startCampaign(kind.experiment, kind.toSpec(options), settings, await meansOf(options), options);
 }
 
 /** Makes a fault in each of many runs of any program. It rejects with a UsageError before any run if it cannot. */
@@ -35,7 +60,7 @@ export function runRocksdb(options: RocksdbOptions & CampaignOptions): Promise<C
 }
 
 /** Makes the runs that an interrupted campaign lacks. */
-export async function resume(dir: string, options: HostOptions = {}): Promise<CampaignResult> {
-  checkOptions(HOST_OPTIONS, options);
-  return resumeCampaign(experimentOf, dir, localExecutor(options), options);
+export async function resume(dir: string, options: HostOptions & QueueOptions = {}): Promise<CampaignResult> {
+  checkOptions({ ...HOST_OPTIONS, queue: QUEUE_URL.optional() }, options);
+  return resumeCampaign(experimentOf, dir, await meansOf(options), options);
 }

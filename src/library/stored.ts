@@ -1,8 +1,29 @@
+import { resolve } from "node:path";
 import { type ExportedRun, exportedRun } from "../campaign/exported-run.js";
+import { type MergeResult, mergeCampaigns } from "../campaign/merge.js";
 import { Store } from "../campaign/store.js";
+import { summaryOf } from "../campaign/summary.js";
+import { UsageError } from "../host/errors.js";
+import { writing } from "../host/replace-file.js";
+import { writeReport } from "../report/html/campaign-page.js";
+import { experimentOf } from "./kinds.js";
 
 /** The finished runs of a campaign, in index order, one at a time. */
 export function* readRuns(dir: string): Generator<ExportedRun> {
   using store = Store.openToRead(dir);
   for (const run of store.runs()) yield exportedRun(run);
+}
+
+/** Writes the report of a campaign, finished or not, and gives its path. By default that is in its folder. */
+export async function report(dir: string, out?: string): Promise<string> {
+  using store = Store.openToRead(dir);
+  return await writing(out ?? dir, writeReport(resolve(dir), store, summaryOf(store), out));
+}
+
+/** Joins shards in a new folder. It rejects with a UsageError if they are not of one campaign. */
+export async function merge(dirs: readonly string[], out: string): Promise<MergeResult> {
+  if (dirs.length === 0) throw new UsageError("name the folders of the shards to merge");
+  const result = await mergeCampaigns(experimentOf, dirs, out);
+  await report(result.dir);
+  return result;
 }

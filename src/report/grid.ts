@@ -1,4 +1,4 @@
-import type { Rate } from "../campaign/summary.js";
+import type { Rate, Summary } from "../campaign/summary.js";
 import { wilsonInterval } from "../stats/wilson.js";
 
 export type Cell = string | number | Rate;
@@ -22,11 +22,26 @@ export function percent(fraction: number): string {
   return `${(fraction * 100).toFixed(fraction > 0 && fraction < 0.001 ? 3 : 1)}%`;
 }
 
+export function rateText({ count, of, low, high }: Rate): string {
+  return `${percent(count / of)} (95% interval ${percent(low)} to ${percent(high)})`;
+}
+
 /** A rate takes two lines. */
 export function cellText(cell: Cell): string {
   if (typeof cell !== "object") return String(cell);
   if (cell.of === 0) return "";
   return `${cell.count}/${cell.of} ${percent(cell.count / cell.of)}\n${percent(cell.low)} to ${percent(cell.high)}`;
+}
+
+function rateCells(rate: Rate | undefined): string[] {
+  if (!rate || rate.of === 0) return ["", ""];
+  return [`${percent(rate.count / rate.of)} of ${rate.of}`, `${percent(rate.low)} to ${percent(rate.high)}`];
+}
+
+export function outcomeGrid({ outcome_counts, rates }: Summary): Grid {
+  if (Object.keys(rates).length === 0) return { head: ["outcome", "runs"], rows: Object.entries(outcome_counts) };
+  const rows = Object.entries(outcome_counts).map(([outcome, count]) => [outcome, count, ...rateCells(rates[outcome])]);
+  return { head: ["outcome", "runs", "rate", "95% interval"], rows };
 }
 
 export function byName(a: string, b: string): number {

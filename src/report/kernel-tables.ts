@@ -1,8 +1,7 @@
 // The tables of a kernel campaign, from the facets of its summary.
 import type { Summary } from "../campaign/summary.js";
 import { byName, type Grid, share } from "./grid.js";
-
-type Counts = Record<string, number>;
+import type { Counts } from "./tally.js";
 
 const TARGETS = ["stack", "register", "data", "code"];
 const OF_ACTIVATED: Record<string, string> = {
@@ -17,11 +16,11 @@ function sum(counts: Counts, outcomes: readonly string[]): number {
   return outcomes.reduce((total, outcome) => total + (counts[outcome] ?? 0), 0);
 }
 
-export function activatedIn(counts: Counts): number {
+function activatedIn(counts: Counts): number {
   return sum(counts, Object.keys(OF_ACTIVATED));
 }
 
-function outcomeGrid(title: string, label: string, rows: [string, Counts][]): Grid {
+function activationGrid(title: string, label: string, rows: [string, Counts][]): Grid {
   return {
     title,
     head: [label, "injected", "activated", ...Object.values(OF_ACTIVATED)],
@@ -29,7 +28,7 @@ function outcomeGrid(title: string, label: string, rows: [string, Counts][]): Gr
       const activated = activatedIn(counts);
       const injected = activated + (counts.NOT_ACTIVATED ?? 0);
       const outcomes = Object.keys(OF_ACTIVATED).map((outcome) => share(counts[outcome] ?? 0, activated));
-      return [name, injected, name === "register" ? "not applicable" : share(activated, injected), ...outcomes];
+      return [name, injected, name.startsWith("register") ? "not applicable" : share(activated, injected), ...outcomes];
     }),
     note: "Activated is a share of the injected, and the others of the activated; for registers, of the injected.",
   };
@@ -85,8 +84,8 @@ function registers({ spread }: Summary): Grid {
 }
 
 /** From a facet whose values are as in `mm > fs`. */
-function matrix({ spread }: Summary, what: string): Grid {
-  const cells = spread[`${what} of the fault > of the crash`] ?? {};
+function matrix({ spread }: Summary, what: string, which = ""): Grid {
+  const cells = spread[`${what} of the fault > of the crash${which}`] ?? {};
   const pairs = Object.entries(cells).map(
     ([pair, { CRASH = 0 }]) => [...pair.split(" > "), CRASH] as [string, string, number],
   );
@@ -103,43 +102,57 @@ function matrix({ spread }: Summary, what: string): Grid {
   ]);
   const all = ["all", ...to.map((other) => total(pairs.filter(([, b]) => b === other))), crossed(pairs)];
   return {
-    title: `Crashes by the ${what} of the fault (rows) and of the crash (columns)`,
+    title: `Crashes by the ${what} of the fault (rows) and of the crash (columns)${which}`,
     head: [what, ...to, "crossed"],
     rows: rows.length > 1 ? [...rows, all] : rows,
-    note: "Only crashes with a single activated fault are counted.",
+    note: `Only crashes with a single activated fault, and a known ${what}, are counted.`,
   };
 }
 
-function latentFaults({ spread }: Summary): Grid {
-  const { "no latent fault": none = {}, ...passes } = spread["second pass"] ?? {};
+function latentRow({ spread }: Summary, target: string): Grid["rows"] {
   const runsOf = (counts: Counts = {}): number => sum(counts, Object.keys(counts));
-  const latent = Object.values(passes).reduce((all, counts) => all + runsOf(counts), 0);
-  const outcomes = Object.entries(OF_ACTIVATED).map(([outcome, name]) => [
-    `  second pass: ${name}`,
-    share(runsOf(passes[outcome]), latent),
-  ]);
+  const tallies = spread[`latent faults of those made, ${target}`];
+  if (!tallies) return [];
+  const faults = (part: number): number =>
+    Object.entries(tallies).reduce(
+      (all, [tally, counts]) => all + Number(tally.split(" of ")[part]) * runsOf(counts),
+      0,
+    );
+  const passes = spread[`second pass, ${target}`] ?? {};
+  const passed = Object.values(passes).reduce((all, counts) => all + runsOf(counts), 0);
+  const outcomes = Object.keys(OF_ACTIVATED).map((outcome) => share(runsOf(passes[outcome]), passed));
+  return [[target, share(faults(0), faults(1)), ...outcomes]];
+}
+
+function latentFaults(summary: Summary): Grid {
   return {
-    title: "Latent faults",
-    head: ["runs that end well", "runs"],
-    rows:
-      latent + runsOf(none) === 0
-        ? []
-        : [["with a fault still in memory", share(latent, latent + runsOf(none))], ...outcomes],
+    title: "Latent faults, and the second pass of the workload",
+    head: ["target", "latent", ...Object.values(OF_ACTIVATED)],
+    rows: TARGETS.flatMap((target) => latentRow(summary, target)),
+    note: "Latent is a share of the faults made in runs that ended well; the others, of the runs that had one.",
   };
 }
 
 export function kernelGrids(summary: Summary): Grid[] {
-  const { target = {}, "faulty cores": cores = {} } = summary.spread;
-  const targets = TARGETS.flatMap((name): [string, Counts][] => (target[name] ? [[name, target[name]]] : []));
+  const { spread } = summary;
+  const targets = TARGETS.flatMap((name): [string, Counts][] =>
+    spread.target?.[name] ? [[name, spread.target[name]]] : [],
+  );
+  const cores = TARGETS.flatMap((name) =>
+    Object.entries(spread[`faulty cores, ${name}`] ?? {}).map(([count, counts]): [string, Counts] => [
+      `${name}, ${count}`,
+      counts,
+    ]),
+  );
   const grids = [
-    outcomeGrid("Activation and outcomes", "target", targets),
-    outcomeGrid("By the number of faulty cores", "cores", Object.entries(cores)),
+    activationGrid("Activation and outcomes", "target", targets),
+    activationGrid("By the number of faulty cores", "target, cores", cores),
     causes(summary),
     registers(summary),
     latencies(summary, "first exception"),
     latencies(summary, "crash handler"),
     matrix(summary, "subsystem"),
-    matrix(summary, "core"),
+    ...TARGETS.map((target) => matrix(summary, "core", `, ${target}`)),
     latentFaults(summary),
   ];
   return grids.filter(({ rows }) => rows.length > 0);

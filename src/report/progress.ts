@@ -1,5 +1,5 @@
 import { SingleBar } from "cli-progress";
-import type { Progress } from "../campaign/loop.js";
+import type { Progress } from "../campaign/ledger.js";
 import { MOST_RUNS } from "../campaign/options.js";
 
 const PLAIN_LINE_EVERY_MS = 5000;

@@ -1,5 +1,4 @@
-import type { ExportedRun } from "../campaign/exported-run.js";
-import { printable } from "./text.js";
+import { oneLine } from "./text.js";
 
 /** The fields that every kind of fault has, or may have. */
 interface ShownFault {
@@ -9,6 +8,8 @@ interface ShownFault {
   address?: string;
   symbol?: string;
   task?: string;
+  bit?: number;
+  becomes?: string;
   before: string | null;
   after: string | null;
   instructions_before?: string[];
@@ -20,13 +21,14 @@ interface ShownFault {
 
 interface ShownFailure {
   cause?: string;
-  cpu: number | null;
+  signal?: string;
+  cpu?: number | null;
   latency?: number | null;
   exception_latency?: number | null;
   call_chain: string[];
 }
 
-interface ShownDifference {
+export interface ShownDifference {
   observable: string;
   path: string | null;
   a: unknown;
@@ -44,9 +46,12 @@ function faultLines(fault: ShownFault): string[] {
   const core = cpu === undefined ? undefined : `core ${cpu}`;
   if (before === null) return [`  ${core}: the fault's moment never came`];
   const place = [core, instruction, symbol, task && `the stack of ${task}`].filter(Boolean).join(", ");
-  const use = activated_cpu === null ? "used by the processor itself" : `${activation} on core ${activated_cpu}`;
+  const onCore = activated_cpu === undefined ? "" : ` on core ${activated_cpu}`;
+  const use = activated_cpu === null ? "used by the processor itself" : `${activation}${onCore}`;
+  const change = `${register ?? `at ${address}`} ${before} -> ${after}`;
   return [
-    `  ${place}: ${register ?? `at ${address}`} ${before} -> ${after}`,
+    `  ${place}: ${change}${fault.bit === undefined ? "" : ` (bit ${fault.bit})`}`,
+    ...(fault.becomes ? [`    now: ${fault.becomes}`] : []),
     ...(fault.instructions_before ? [`    was: ${fault.instructions_before.join("; ")}`] : []),
     ...(fault.instructions_after ? [`    now: ${fault.instructions_after.join("; ")}`] : []),
     ...(activation ? [`    ${use}`] : []),
@@ -54,12 +59,19 @@ function faultLines(fault: ShownFault): string[] {
   ];
 }
 
-function failureLines({ cause = "stuck", cpu, latency, exception_latency, call_chain }: ShownFailure): string[] {
+function failureLines({
+  signal = "stuck",
+  cause = signal,
+  cpu,
+  latency,
+  exception_latency,
+  call_chain,
+}: ShownFailure): string[] {
   const times = [
     typeof exception_latency === "number" && `${exception_latency} instructions to the first exception`,
     typeof latency === "number" && `${latency} instructions to the crash handler`,
   ];
-  const headline = [cpu === null ? cause : `${cause} on core ${cpu}`, ...times].filter(Boolean).join("; ");
+  const headline = [typeof cpu === "number" ? `${cause} on core ${cpu}` : cause, ...times].filter(Boolean).join("; ");
   return [`  ${headline}`, ...frameLines(call_chain)];
 }
 
@@ -72,16 +84,17 @@ function differenceLines({ observable, path, a, b }: ShownDifference): string[] 
 }
 
 /** One run's story, from its fault to its outcome. */
-export function runText(label: string, run: ExportedRun): string {
+export function runText(label: string, run: { outcome: string; detail?: string; [field: string]: unknown }): string {
   const failure = (run.crash ?? run.hang) as ShownFailure | undefined;
   const second = run.second_pass as { outcome: string } | undefined;
   const lines = [
     `${label}: ${run.outcome}${run.detail === undefined ? "" : ` (${run.detail})`}`,
+    ...(run.scenario === undefined ? [] : [`  ${run.scenario} [${run.lane}] ${(run.args as string[]).join(" ")}`]),
     ...((run.faults ?? []) as ShownFault[]).flatMap(faultLines),
     ...(failure?.call_chain ? failureLines(failure) : []),
     ...(second ? [`  a second pass, with the fault still in memory: ${second.outcome}`] : []),
     ...((run.differences ?? []) as ShownDifference[]).slice(0, SHOWN_DIFFERENCES).flatMap(differenceLines),
     ...(run.finding === undefined ? [] : [`  ${JSON.stringify(run.finding)}`]),
   ];
-  return printable(`${lines.join("\n")}\n`);
+  return `${lines.map(oneLine).join("\n")}\n`;
 }

@@ -1,8 +1,9 @@
 import Table from "cli-table3";
-import type { Rate, Summary } from "../campaign/summary.js";
-import { byName, type Cell, cellText, type Grid, percent } from "./grid.js";
+import type { Summary } from "../campaign/summary.js";
+import { byName, type Cell, cellText, type Grid, outcomeGrid } from "./grid.js";
+import { caveats, gateLine, samplingLines } from "./headline.js";
 import { kernelGrids } from "./kernel-tables.js";
-import { printable } from "./text.js";
+import { oneLine, printable } from "./text.js";
 
 const SHOWN_FINDINGS = 5;
 const SHOWN_REGRESSIONS = 40;
@@ -22,17 +23,6 @@ export function gridText({ title, head, rows, note }: Grid): string {
   return [title, table(head, rows), note].filter(Boolean).join("\n");
 }
 
-function rateCells(rate: Rate | undefined): string[] {
-  if (!rate || rate.of === 0) return ["", ""];
-  return [`${percent(rate.count / rate.of)} of ${rate.of}`, `${percent(rate.low)} to ${percent(rate.high)}`];
-}
-
-function outcomeTable({ outcome_counts, rates }: Summary): string {
-  if (Object.keys(rates).length === 0) return table(["outcome", "runs"], Object.entries(outcome_counts));
-  const rows = Object.entries(outcome_counts).map(([outcome, count]) => [outcome, count, ...rateCells(rates[outcome])]);
-  return table(["outcome", "runs", "rate", "95% interval"], rows);
-}
-
 /** One table for all facets, with a column for each outcome that occurred. */
 function spreadTable({ outcome_counts, spread }: Summary): string[] {
   const outcomes = Object.keys(outcome_counts).filter((outcome) => outcome_counts[outcome] !== 0);
@@ -40,7 +30,7 @@ function spreadTable({ outcome_counts, spread }: Summary): string[] {
     [facet, ...outcomes.map(() => "")],
     ...Object.entries(values)
       .sort(([a], [b]) => byName(a, b))
-      .map(([value, counts]) => [`  ${value}`, ...outcomes.map((outcome) => counts[outcome] ?? 0)]),
+      .map(([value, counts]) => [`  ${oneLine(value)}`, ...outcomes.map((outcome) => counts[outcome] ?? 0)]),
   ]);
   return rows.length === 0 ? [] : [table(["spread by", ...outcomes], rows)];
 }
@@ -48,7 +38,7 @@ function spreadTable({ outcome_counts, spread }: Summary): string[] {
 function findingLine({ title, count, examples, reproducer, first_bad }: Summary["findings"][number]): string {
   const runs = `${count === 1 ? "run" : "runs"} ${examples.join(", ")}${count > examples.length ? ", ..." : ""}`;
   const more = [runs, ...(reproducer ? [reproducer] : []), ...(first_bad ? [`first bad build: ${first_bad}`] : [])];
-  return printable(`${count} x ${title.replaceAll("\n", " ")} (${more.join("; ")})`);
+  return oneLine(`${count} x ${title.replaceAll("\n", " ")} (${more.join("; ")})`);
 }
 
 export function findingsText({ findings }: Summary): string {
@@ -62,24 +52,15 @@ function findingLines({ findings }: Summary): string[] {
   return hidden > 0 ? [...lines, `and ${hidden} more in summary.json`] : lines;
 }
 
-function coverageLines({ runs_planned, runs_stored, runs_counted }: Summary): string[] {
-  if (runs_stored === runs_planned) return [];
-  return [
-    `Unfinished: ${runs_stored} of ${runs_planned} runs are stored. ` +
-      `Fast runs finish first, so only the unbroken first ${runs_counted} are counted.`,
-  ];
-}
-
-function samplingLines({ fault_space }: Summary): string[] {
-  if (!fault_space) return [];
-  const { model, instructions, departures } = fault_space;
-  const space = `Fault space: ${instructions.toLocaleString("en")} executed instructions can take a fault of the ${model} model.`;
-  return [space, ...departures.map(printable)];
-}
-
 /** What a campaign closes with. */
 export function closingText(summary: Summary): string {
-  const details = summary.kind === "kernel" ? () => kernelGrids(summary).map(gridText) : spreadTable;
-  const parts = [coverageLines, outcomeTable, details, findingLines, samplingLines].flatMap((part) => part(summary));
+  const parts = [
+    ...caveats(summary),
+    gridText(outcomeGrid(summary)),
+    ...(summary.kind === "kernel" ? kernelGrids(summary).map(gridText) : spreadTable(summary)),
+    ...findingLines(summary),
+    ...samplingLines(summary).map(oneLine),
+    ...(summary.gates ?? []).map((gate) => gateLine(gate, summary)),
+  ];
   return `${parts.join("\n")}\n`;
 }

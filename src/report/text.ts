@@ -1,7 +1,22 @@
-/** What a corrupted program printed must not be able to drive the terminal. Line breaks are kept. */
+/** Control characters, and those that reorder the text around them or break a line unseen. */
+const UNPRINTABLE = /(?!\n)[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\ufffe\uffff]/gu;
+
+/** What a program printed must not be able to drive a terminal, or disguise itself. Line breaks are kept. */
 export function printable(text: string): string {
-  return text.replaceAll(
-    /(?!\n)\p{Cc}/gu,
-    (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`,
-  );
+  return text.replaceAll(UNPRINTABLE, (character) => {
+    const digits = character.charCodeAt(0).toString(16);
+    return digits.length <= 2 ? `\\x${digits.padStart(2, "0")}` : `\\u${digits.padStart(4, "0")}`;
+  });
+}
+
+export function oneLine(text: string): string {
+  return printable(text).replaceAll("\n", "\\n");
+}
+
+export function figure(value: number): string {
+  return value.toLocaleString("en");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -104,6 +104,8 @@ test.each([
   [["--target", "data", "--function", "f"], "--function is for --target code"],
   [["--target", "code", "--cpus", 2, "--fault-cpus", "0,2"], "cores from 0 to 1"],
   [["--target", "code", "--arch", "ppc", "--cpus", 2], "has a single processor"],
+  [["--target", "code", "--vmlinux", "/bin/sh"], "has no symbols of a kernel"],
+  [["--target", "data", "--plant", "pipe_write=00"], "needs --target code"],
   [["--target", "code", "--function", "pipe_wirte"], "Near it: pipe_write"],
 ])("%j is refused", async (args, reason) => {
   expect(await refused(args)).toContain(reason);

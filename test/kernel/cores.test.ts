@@ -25,11 +25,16 @@ test("a trigger that only another core hits is ignored", async () => {
   ]);
 });
 
+test("a hang is put down to the core that stopped, not to the busiest", async () => {
+  const { run } = await planted("code", "create_pipe_files=faf4", [...TWO, "--fault-cpus", 1]);
+  expect(run).toMatchObject({ outcome: "HANG", hang: { cpu: 1, function: "create_pipe_files" } });
+});
+
 test("shared data that is damaged on one core and used on another is reported as crossing", async () => {
   const { run, summary, stdout } = await planted("data", `pipe_mnt=${"00".repeat(8)}`, [...TWO, "--fault-cpus", 0]);
   expect(run).toMatchObject({ faults: [{ cpu: 0, activated_cpu: 1 }], crash: { cause: "NULL pointer", cpu: 1 } });
   expect(run.crash.exception_latency).toBeLessThan(20);
-  expect(summary.spread["core of the fault > of the crash"]).toMatchObject({ "0 > 1": { CRASH: 1 } });
+  expect(summary.spread["core of the fault > of the crash, data"]).toMatchObject({ "0 > 1": { CRASH: 1 } });
   expect(stdout).toContain("Crashes by the core of the fault");
 });
 

@@ -1,11 +1,11 @@
-import type { Finding, FinishContext, StoredRun } from "../../campaign/experiment.js";
+import type { Finding, FinishContext, RecordedRun, StoredRun } from "../../campaign/experiment.js";
+import { EXAMPLES } from "../../campaign/findings.js";
 import { reproducer } from "./reproducer.js";
 import type { Scenario } from "./scenario.js";
 import { type DiffRecord, recordOf } from "./scribe.js";
 import { filesOf } from "./shrink.js";
 import type { DiffPlan, DiffShapes, DiffVerdict } from "./spec.js";
 
-const EXAMPLES = 5;
 /** For one symptom. A build that breaks everything has no hundred causes, and the rest are grouped unshrunk. */
 const MOST_SHRINKS = 12;
 /** The commonest so many are shrunk. Each of the others is one finding, as it is. */
@@ -78,14 +78,14 @@ async function causesOf<Spec>(
 
 /** Groups the regressions by cause, and writes a shrunk reproducer for each. */
 export async function findCauses<Spec>(
-  runs: Iterable<StoredRun>,
+  runs: Iterable<RecordedRun>,
   context: FinishContext<DiffShapes<Spec>>,
 ): Promise<Finding[]> {
   const bySymptom = new Map<string, Case[]>();
-  for (const { index, record, plan } of runs) {
+  for (const { index, record } of runs) {
     const { symptom, args } = record as DiffRecord;
     if (symptom === undefined) continue;
-    const { scenario } = plan as DiffPlan;
+    const { scenario } = context.run(index).plan as DiffPlan;
     const complexity = 1000 * Number(scenario.lane !== "local") + 10 * args.length + scenario.steps.length;
     const cases = bySymptom.get(symptom) ?? [];
     cases.push({ index, args, complexity });

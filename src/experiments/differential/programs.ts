@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isScript } from "../../host/program-path.js";
+import { quote } from "../../host/shell.js";
 import type { Build, Suite } from "./scenario.js";
-import { quote } from "./shell.js";
 
 /** What a name on a run's PATH stands for. */
 export type Program = { link: string } | { script: string };

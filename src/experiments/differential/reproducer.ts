@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { toBytes } from "../../host/names.js";
+import { quote } from "../../host/shell.js";
 import { COST_OBSERVABLES, type Difference, TREE_OBSERVABLES } from "./observation.js";
 import { scriptsOf } from "./programs.js";
 import { argvOf, DEFAULT_TIMES, type Entry, modeOf, type Reading, type Scenario, withFolders } from "./scenario.js";
-import { quote, quoteExpanding } from "./shell.js";
+import { quoteExpanding } from "./shell.js";
 import type { DiffBaseline, DiffVerdict } from "./spec.js";
 
 /** A larger input is copied from where it was. */

@@ -1,9 +1,5 @@
+import { quote } from "../../host/shell.js";
 import { PLACEHOLDER } from "./scenario.js";
-
-/** One word of a POSIX shell, whatever it holds. */
-export function quote(text: string): string {
-  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 /** As `quote`, with each placeholder as the variable of its name. */
 export function quoteExpanding(text: string): string {

@@ -4,6 +4,8 @@ import { type Verdict, whereabouts } from "./record.js";
 import type { Session } from "./rig.js";
 import type { Appointment, Strike } from "./strikes/strike.js";
 
+const IDLE = /^\w*idle/;
+
 /** What a course stops the guest for on its way. */
 export type Errand = Pick<Strike, "appointment" | "breakpoint" | "attend">;
 
@@ -26,11 +28,17 @@ function setHolds({ session: { machine }, errands, limits }: CourseParts): void 
   }
 }
 
+/** The busiest core that is in the kernel and not idle, if there is one. */
+export async function stuckCore(session: Session): Promise<Verdict["hang"]> {
+  const cores: NonNullable<Verdict["hang"]>[] = [];
+  for (const [cpu] of [...session.times().entries()].sort(([, a], [, b]) => b - a)) {
+    cores.push({ cpu, ...whereabouts(await session.callChain(cpu), session.rig.symbols) });
+  }
+  return cores.find((core) => core.function && !core.call_chain.slice(0, 3).some((frame) => IDLE.test(frame)));
+}
+
 async function hung({ session }: CourseParts, detail: string): Promise<Verdict> {
-  const times = session.times();
-  const cpu = times.indexOf(Math.max(...times));
-  const hang = { cpu, ...whereabouts(await session.callChain(cpu), session.rig.symbols) };
-  return crashByConsole(session) ?? { outcome: "HANG", detail, hang };
+  return crashByConsole(session) ?? { outcome: "HANG", detail, hang: await stuckCore(session) };
 }
 
 /** Runs the guest until it reaches its goal, which gives undefined, or until its kernel fails. */

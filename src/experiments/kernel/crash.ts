@@ -51,6 +51,7 @@ function latencies({ machine }: Session, cpu: number, since: Since, hasException
 
 /** Lets the kernel say what it has to say. */
 async function letPrint({ machine, rig }: Session): Promise<void> {
+  machine.probe.disarmAll();
   await machine.gdb.setBreakpoints(rig.entriesOf([PRINTED]));
   for (let cpu = 0; cpu < machine.cpus; cpu++) machine.probe.holdAt(cpu, machine.probe.time(cpu) + MOST_PRINTING);
   await machine.resume();

@@ -13,7 +13,7 @@ class Arrived extends Error {}
 
 /** Ends a course as soon as one of the faults has been made. */
 async function runToFault(session: Session, plan: Plan, { norm }: Baseline): Promise<number> {
-  const strikes = strikesOf(session, plan);
+  const strikes = strikesOf(session, plan, { staysForGdb: true });
   const lookout: Errand = {
     appointment: () => undefined,
     attend: async () => {
@@ -38,7 +38,7 @@ export async function debugRun(session: Session, plan: Plan, baseline: Baseline,
   assertMet([gdb]);
   const fault = plan.faults[await runToFault(session, plan, baseline)] as Plan["faults"][number];
 
-  for (let cpu = 0; cpu < machine.cpus; cpu++) machine.probe.holdAt(cpu, Infinity);
+  machine.probe.letGo();
   await machine.gdb.setBreakpoints([]);
   const forecast = fault.target === "register" ? undefined : fault.forecast;
   if (forecast && !rig.spec.pipeline) {

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Experiment, Finding, Picked, PrepareContext, Prepared, StoredRun } from "../../campaign/experiment.js";
+import type { Experiment, Finding, Picked, PrepareContext, Prepared, RecordedRun } from "../../campaign/experiment.js";
 import { groupRuns } from "../../campaign/findings.js";
 import { findOnPath, program, type Requirement } from "../../host/requirements.js";
 import { ARCHITECTURES } from "./arch/architectures.js";
 import { GUEST_FILES } from "./guest/boot.js";
 import { readyGuest } from "./guest/guest.js";
 import { builtPlugin } from "./guest/programs.js";
+import { likeness } from "./likeness.js";
 import { planRun } from "./plan.js";
 import { type FaultRecord, OUTCOMES } from "./record.js";
 import { KernelRunner } from "./runner.js";
@@ -31,13 +32,10 @@ function profileLines({ norm, functions, code }: Profile): string[] {
   const [all, inKernel] = [sum(norm.times), sum(norm.kernelTimes)];
   const targets = functions.filter(({ isTarget }) => isTarget).map(({ instructions }) => instructions);
   const share = (100 * sum(targets)) / sum(functions.map(({ instructions }) => instructions));
+  const running = `${targets.length} functions that run, ${share.toFixed(1)}% of the kernel's execution`;
   return [
     `the workload executes ${all} instructions, ${inKernel} of them in ${functions.length} functions of the kernel`,
-    ...(code.length > 0
-      ? [
-          `code faults are drawn from ${code.length} instructions; ${targets.length} functions that run, ${share.toFixed(1)}% of the kernel's execution`,
-        ]
-      : []),
+    ...(code.length > 0 ? [`code faults are drawn from ${code.length} instructions; ${running}`] : []),
   ];
 }
 
@@ -57,7 +55,7 @@ async function prepare(spec: KernelSpec, context: PrepareContext<KernelShapes>):
   };
 }
 
-function findingOf({ outcome, record }: StoredRun): string | undefined {
+function findingOf({ outcome, record }: RecordedRun): string | undefined {
   if (outcome !== "FAIL_SILENCE_VIOLATION") return undefined;
   const fault = (record.faults as FaultRecord[]).find(({ activation }) => activation !== null);
   return `${outcome} from ${fault?.register ?? fault?.symbol?.split("+")[0] ?? fault?.function ?? "a stack"}`;
@@ -77,6 +75,11 @@ export const experiment: Experiment<KernelShapes> = {
   },
   pickVariant: ({ guest, spec }) => ({ guest, spec }),
   plan: ({ spec }, index, rng, picked) => planRun(spec, (picked as Picked<KernelShapes>).profile, index, rng),
+  sharing: {
+    variants: ({ guest, spec }) => [{ guest, spec }],
+    essence: (profile, isRepeatable) => (isRepeatable ? profile : profile.norm.results),
+  },
+  likeness,
   createRunner: (context) => new KernelRunner(context),
   createScribe: (spec) => ({
     describe: async (plan, attempt) => reportOf(spec, plan, attempt),

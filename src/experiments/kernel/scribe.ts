@@ -20,19 +20,31 @@ function crashFacets({ target }: Plan, { crash, faults }: Story): Record<string,
   };
 }
 
-/** A crash is put down to a core's fault only where no other fault was activated. */
-function coreFacets({ faults: planned }: Plan, { faults, crash, second_pass, outcome }: Story): Record<string, string> {
-  const [only, ...others] = faults.filter(({ activation, before }) => activation !== null && before !== null);
-  const isTraceable = only && others.length === 0 && crash && crash.cpu !== null;
-  const isUnnoticed = outcome === "NOT_ACTIVATED" || outcome === "NOT_MANIFESTED";
+/** Of a run that ended well, with faults that can stay in memory. */
+function latentFacets({ target }: Plan, { faults, second_pass }: Story): Record<string, string> {
+  const made = faults.filter(({ before, activation }) => before !== null && (target !== "code" || activation));
   return {
-    "faulty cores": String(planned.length),
-    ...(isTraceable && { "core of the fault > of the crash": `${only.cpu} > ${crash.cpu}` }),
-    ...(isUnnoticed && { "second pass": second_pass?.outcome ?? "no latent fault" }),
+    [`latent faults of those made, ${target}`]: `${made.filter(({ latent }) => latent).length} of ${made.length}`,
+    ...(second_pass && { [`second pass, ${target}`]: second_pass.outcome }),
   };
 }
 
-export function reportOf({ cpus }: KernelSpec, plan: Plan, attempt: Attempt<KernelShapes>): RunReport {
+/** A crash is put down to a core's fault only where no other fault was activated. */
+function coreFacets({ pipeline }: KernelSpec, plan: Plan, story: Story): Record<string, string> {
+  const { target } = plan;
+  const { faults, crash, outcome } = story;
+  const [only, ...others] = faults.filter(({ activation, before }) => activation !== null && before !== null);
+  const isTraceable = only && others.length === 0 && crash && crash.cpu !== null;
+  const isUnnoticed = outcome === "NOT_ACTIVATED" || outcome === "NOT_MANIFESTED";
+  const canStay = target !== "register" && !(target === "code" && pipeline);
+  return {
+    [`faulty cores, ${target}`]: String(plan.faults.length),
+    ...(isTraceable && { [`core of the fault > of the crash, ${target}`]: `${only.cpu} > ${crash.cpu}` }),
+    ...(isUnnoticed && canStay && latentFacets(plan, story)),
+  };
+}
+
+export function reportOf(spec: KernelSpec, plan: Plan, attempt: Attempt<KernelShapes>): RunReport {
   const { target } = plan;
   if (attempt.kind === "failed") {
     return { outcome: "ERROR", record: { target, faults: [], detail: attempt.reason }, facets: { target }, files: [] };
@@ -47,7 +59,7 @@ export function reportOf({ cpus }: KernelSpec, plan: Plan, attempt: Attempt<Kern
       target,
       ...(register && { register }),
       ...crashFacets(plan, story),
-      ...(cpus > 1 && coreFacets(plan, story)),
+      ...(spec.cpus > 1 && coreFacets(spec, plan, story)),
     },
     files: console === "" ? [] : [{ path: "console.txt", data: console }],
     remark: cpuMs === undefined ? "settled by the trace" : `${cpuMs} ms`,

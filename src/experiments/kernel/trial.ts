@@ -1,5 +1,5 @@
 import { readConsole } from "./console.js";
-import { type CourseParts, runCourse } from "./course.js";
+import { type CourseParts, runCourse, stuckCore } from "./course.js";
 import type { Since } from "./crash.js";
 import { STOPS } from "./guest/boot.js";
 import { judgeFinished } from "./judge.js";
@@ -19,12 +19,12 @@ function harmless(fault: Fault): Fault {
   return { ...fault, keep: fault.keep.replaceAll(/./g, "f"), flip: fault.flip.replaceAll(/./g, "0") };
 }
 
-export function strikesOf(session: Session, { faults }: Plan): Strike[] {
+export function strikesOf(session: Session, { faults }: Plan, { staysForGdb = false } = {}): Strike[] {
   const { flip, cpus, pipeline } = session.rig.spec;
   return (flip ? faults : faults.map(harmless)).map((fault) => {
     if (fault.target === "register") return new RegisterStrike(session, fault);
-    const hasTrigger = fault.target === "code" && (cpus > 1 || pipeline);
-    return hasTrigger ? new TriggeredStrike(session, fault) : new WatchedStrike(session, fault);
+    if (fault.target !== "code" || (cpus === 1 && !pipeline)) return new WatchedStrike(session, fault);
+    return new TriggeredStrike(session, fault, pipeline && !staysForGdb);
   });
 }
 
@@ -47,7 +47,9 @@ async function pass(parts: CourseParts, { results }: Norm): Promise<Verdict> {
   const { machine, rig } = parts.session;
   const failure = await runCourse(parts);
   const { death, warning } = readConsole(machine.console(), rig.arch);
-  return failure ?? judgeFinished(rig.mailbox.report(machine.ram), results, warning ?? death?.headline);
+  if (failure) return failure;
+  const verdict = judgeFinished(rig.mailbox.report(machine.ram), results, warning ?? death?.headline);
+  return verdict.outcome === "HANG" ? { ...verdict, hang: await stuckCore(parts.session) } : verdict;
 }
 
 /** One real run, from a guest that has just been restored. */

@@ -43,7 +43,14 @@ export function processExperiment<Spec>(suite: ProcessSuite<Spec>): Experiment<P
 
     createRunner: (context) => new ProcessRunner(suite, context),
     createScribe: (spec, baseline) => new ProcessScribe(suite, spec, baseline),
-    finish: (runs) => silentCorruptions(runs, (record) => `${(record as ProcessRecord).faults[0]?.function}`),
+    sharing: {
+      variants: ({ variants }) => variants,
+      // Where a library is mapped depends on the host's kernel, and no plan does.
+      essence: ({ modules: _modules, ...profile }, isRepeatable) => (isRepeatable ? profile : null),
+    },
+    likeness: suite.likeness,
+    finish: (runs, context) =>
+      silentCorruptions(runs, context, (record) => `${(record as ProcessRecord).faults[0]?.function}`),
     summarize: suite.summarize,
   };
 }

@@ -12,6 +12,9 @@ export interface Location {
 }
 
 export interface Fault extends Location {
+  module: string;
+  /** Hex, from the module's start. */
+  offset: string;
   instruction: string;
   register: string;
   corruption_type: Operand["type"];

@@ -1,4 +1,5 @@
 import type { Attempt, RunReport, Scribe } from "../../campaign/experiment.js";
+import { hex } from "./fault.js";
 import type { Injection, RunEnd } from "./inject.js";
 import type { Fault, Location, ProcessRecord } from "./record.js";
 import type { Site } from "./site.js";
@@ -75,7 +76,7 @@ export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
   }
 
   async #fault(site: Site, injection: Extract<Injection, { kind: "injected" }>): Promise<Fault> {
-    const { operand, text } = site.instruction;
+    const { operand, text, place } = site.instruction;
     const location = await this.#locate(injection.chain, site.instruction.function);
     // A target that ends in a tail call has left the stack.
     if (!location.call_chain.some((frame) => frame.startsWith(`${site.call.target.replace(/\(.*/, "")} @ `))) {
@@ -84,6 +85,8 @@ export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
     return {
       ...location,
       function: site.instruction.function,
+      module: place.module,
+      offset: hex(place.offset),
       instruction: text,
       register: operand.name,
       corruption_type: operand.type,

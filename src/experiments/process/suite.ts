@@ -1,4 +1,4 @@
-import type { RunFile, SetupContext, SummaryExtras } from "../../campaign/experiment.js";
+import type { Likeness, RunFile, SetupContext, SummaryExtras } from "../../campaign/experiment.js";
 import type { SeedRange } from "../../campaign/seeds.js";
 import type { Requirement } from "../../host/requirements.js";
 import type { Injection, RunEnd } from "./inject.js";
@@ -79,5 +79,6 @@ export interface ProcessSuite<Spec> {
   explainFailure(output: string): string | undefined;
   /** Files to write for every run. */
   runFiles(spec: Spec, record: ProcessRecord): RunFile[];
+  likeness(spec: Spec): Likeness;
   summarize(spec: Spec, baseline: ProcessBaseline): SummaryExtras;
 }

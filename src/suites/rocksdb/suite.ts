@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import type { Experiment, SetupContext } from "../../campaign/experiment.js";
+import type { Experiment, Likeness, SetupContext } from "../../campaign/experiment.js";
 import type { SeedRange } from "../../campaign/seeds.js";
 import { processExperiment } from "../../experiments/process/experiment.js";
 import type { ProcessBaseline, ProcessShapes } from "../../experiments/process/suite.js";
@@ -31,6 +31,19 @@ async function baseline(spec: RocksdbSpec, context: SetupContext): Promise<Proce
   return { variants: variantsOf(spec, program, process.env), flip, confirm: randomize, stopAfter };
 }
 
+function likeness(spec: RocksdbSpec): Likeness {
+  return {
+    essential: { "--op": spec.op, "--no-flip": !spec.flip, "--randomize-stress-flags": spec.randomize },
+    incidental: {
+      ...{ "--stress-cmd": spec.stressCmd, "--rocksdb-prefix": spec.rocksdbPrefix, "--stress-flag": spec.stressFlags },
+      ...{ "--entry-fn": spec.entryFn, "--target-fn": spec.targetFns, "--stop-after": spec.stopAfter },
+      ...{ "--variants": spec.variants, "--variant-seed": spec.variantSeed, "--fast-forward": spec.fastForward },
+    },
+    harmful: ["SDC"],
+    weighing: { obstacle: "RocksDB's sites are drawn by op and call, not evenly over the instructions executed" },
+  };
+}
+
 export const experiment: Experiment<ProcessShapes<RocksdbSpec>> = processExperiment({
   kind: "rocksdb",
   module: import.meta.url,
@@ -42,5 +55,6 @@ export const experiment: Experiment<ProcessShapes<RocksdbSpec>> = processExperim
   oracle,
   explainFailure,
   runFiles,
+  likeness,
   summarize,
 });

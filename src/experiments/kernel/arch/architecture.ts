@@ -97,8 +97,8 @@ export interface Architecture {
   /** The frame's pc, then its callers' return addresses. It need not end by itself. */
   unwind(frame: Frame, memory: KernelMemory): Iterable<bigint>;
 
-  /** Where each instruction of a function starts, and where the last ends, less the padding. */
-  boundaries(code: Buffer): number[];
+  /** The instructions of a function, without its padding. */
+  sitesIn(code: Buffer): Pick<Instruction, "offset" | "length">[];
   disassemble(code: Buffer, address: bigint): Instruction[];
   /** Where a kernel with no debug info gives its source files away. */
   sourceMarks?(memory: KernelMemory): Mark[];

@@ -91,7 +91,7 @@ type Shared =
 export function powerpc(
   variant: Variant,
   debianName: string,
-): Pick<Architecture, Shared | "deathOf" | "causesByConsole" | "unwind" | "boundaries" | "disassemble"> {
+): Pick<Architecture, Shared | "deathOf" | "causesByConsole" | "unwind" | "sitesIn" | "disassemble"> {
   const { qemu, toolPrefix, kernelBase, wordBytes } = variant;
   return {
     ...variant,
@@ -105,7 +105,7 @@ export function powerpc(
     deathOf,
     causesByConsole: CAUSES_BY_CONSOLE,
     unwind: (frame, memory) => unwind(wordBytes === 8 ? 16n : 4n, frame, memory),
-    boundaries: (code) => Array.from({ length: (code.length >> 2) + 1 }, (_, index) => 4 * index),
+    sitesIn: (code) => Array.from({ length: code.length >> 2 }, (_, index) => ({ offset: 4 * index, length: 4 })),
     disassemble: (code, address) => disassemble(variant, code, address),
   };
 }

@@ -1,11 +1,11 @@
 // What x86_64 and i386 share.
-import iced from "iced-x86";
+import { createRequire } from "node:module";
 import { program, type Requirement } from "../../../host/requirements.js";
 import type { KernelMemory } from "../guest/memory.js";
 import { ALL_BITS, type Architecture, type Death, type Frame, type Instruction, type Oops } from "./architecture.js";
 import { CAUSE } from "./causes.js";
 
-const { Decoder, DecoderOptions, Formatter, FormatterSyntax } = iced;
+const require = createRequire(import.meta.url);
 
 /** The vapic device reads RAM while a snapshot loads, before that has been put back. */
 export const PC = ["-M", "pc", "-global", "apic-common.vapic=off"];
@@ -33,6 +33,9 @@ const CAUSES: [RegExp, string][] = [
 ];
 
 function disassemble(bits: number, code: Buffer, address: bigint): Instruction[] {
+  // It is slow to load, and only workers need it.
+  const iced: typeof import("iced-x86") = require("iced-x86");
+  const { Decoder, DecoderOptions, Formatter, FormatterSyntax } = iced;
   const decoder = new Decoder(bits, code, DecoderOptions.None);
   const formatter = new Formatter(FormatterSyntax.Gas);
   const instruction = new iced.Instruction();
@@ -79,7 +82,7 @@ type Shared = "gdb" | "isBigEndian" | "kernelLine" | "exceptionEntries" | "crash
 export function x86(
   bits: 32 | 64,
   slots: Record<keyof Frame, number>,
-): Pick<Architecture, Shared | "wordBytes" | "deathOf" | "boundaries" | "disassemble"> {
+): Pick<Architecture, Shared | "wordBytes" | "deathOf" | "sitesIn" | "disassemble"> {
   return {
     wordBytes: bits / 8,
     isBigEndian: false,
@@ -90,10 +93,12 @@ export function x86(
     deathOf: (oops, memory) => deathOf(slots, oops, memory),
     causesByConsole: CAUSES,
     disassemble: (code, address) => disassemble(bits, code, address),
-    boundaries(code: Buffer): number[] {
+    sitesIn(code: Buffer): Instruction[] {
       const all = disassemble(bits, code, 0n);
-      const ends = all.slice(0, all.findLastIndex(({ text }) => !PADDING.test(text)) + 1);
-      return [0, ...ends.map(({ offset, length }) => offset + length)];
+      // Hardened kernels put an int3, which never runs, after every return.
+      return all
+        .slice(0, all.findLastIndex(({ text }) => !PADDING.test(text)) + 1)
+        .filter(({ text }) => text !== "int3");
     },
   };
 }

@@ -67,7 +67,16 @@ function withPaths(listing: string, paths: ReadonlyMap<bigint, string>): string 
   });
 }
 
-async function bringUp(machine: Machine, { folder, init, vmlinux, limitMs = 0, signal }: BootParts): Promise<void> {
+async function symbolsOfVmlinux({ vmlinux, folder, signal }: BootParts): Promise<string | undefined> {
+  if (vmlinux === undefined) return undefined;
+  const listing = await runTethered(["nm", "-n", vmlinux], folder, signal).catch(() => "");
+  signal?.throwIfAborted();
+  if (/ _etext$/m.test(listing)) return listing;
+  throw new UsageError(`--vmlinux ${vmlinux} has no symbols of a kernel. It must be the ELF file, not stripped.`);
+}
+
+async function bringUp(machine: Machine, parts: BootParts, given: string | undefined): Promise<void> {
+  const { folder, init, vmlinux, limitMs = 0, signal } = parts;
   const { arch, ram, cpus } = machine;
   const deadline = performance.now() + Math.max(BOOT_MS, limitMs);
   const ownSymbols = (await runTethered(["nm", init], folder)).match(/^\w+ T upset_\w+\n/gm)?.join("") ?? "";
@@ -75,7 +84,7 @@ async function bringUp(machine: Machine, { folder, init, vmlinux, limitMs = 0, s
 
   await runTo(machine, stopAt(STOPS.symbols), deadline, signal);
   const kallsyms = kallsymsIn(ram, arch);
-  const listing = vmlinux === undefined ? kallsyms : await runTethered(["nm", "-n", vmlinux], folder, signal);
+  const listing = given ?? kallsyms;
   const [running, symbols] = [new Symbols(kallsyms), new Symbols(listing)];
   const moved = ["_stext", "schedule", "_etext"].find((name) => running.find(name) !== symbols.find(name));
   if (moved)
@@ -92,12 +101,13 @@ async function bringUp(machine: Machine, { folder, init, vmlinux, limitMs = 0, s
 
 /** Boots a guest until its workload is about to start, and saves it into `folder`. */
 export async function boot(parts: BootParts): Promise<void> {
+  const listing = await symbolsOfVmlinux(parts);
   await runTethered(["qemu-img", "create", "-q", "-f", "qcow2", GUEST_FILES.disk, "1M"], parts.folder);
   await using machine = await Machine.start(parts.hardware).catch((error: unknown) => {
     throw error instanceof MachineLost ? new UsageError(`the kernel does not boot: ${error.message}`) : error;
   });
   try {
-    await bringUp(machine, parts);
+    await bringUp(machine, parts, listing);
   } catch (error) {
     if (!(error instanceof DoesNotBoot || error instanceof MachineLost)) throw error;
     const end = machine.console().trimEnd().split("\n").slice(-SHOWN_CONSOLE_LINES).join("\n");

@@ -1,4 +1,13 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { SetupContext } from "../../../campaign/experiment.js";
@@ -70,8 +79,14 @@ async function compile(arch: Architecture, folder: string, { log, signal }: Setu
   rmSync(tree, { recursive: true });
 }
 
+/** The source is among them, so that no upgrade leaves two architectures on different versions. */
+function inputsOf(arch: Architecture): string[] {
+  const archive = sourceArchive();
+  return [configOf(arch), archive === undefined ? "" : `${archive} ${statSync(archive).size}`];
+}
+
 export function hasSourceKernel(arch: Architecture): boolean {
-  return existsSync(cachedPath("source-kernel", [configOf(arch)]));
+  return existsSync(cachedPath("source-kernel", inputsOf(arch)));
 }
 
 /** Debian's linux-source with the shared configuration and debug info, cross-compiled on first use. */
@@ -84,6 +99,6 @@ export async function sourceKernel(arch: Architecture, context: SetupContext): P
       throw new UsageError(`the kernel for ${arch.name} does not build:\n${end}`);
     });
   };
-  const folder = await cachedBuild("source-kernel", [configOf(arch)], build, context.signal);
+  const folder = await cachedBuild("source-kernel", inputsOf(arch), build, context.signal);
   return { image: join(folder, "image"), vmlinux: join(folder, "vmlinux") };
 }

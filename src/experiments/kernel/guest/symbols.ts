@@ -8,7 +8,6 @@ export interface KernelSymbol {
   address: bigint;
   /** Up to the next symbol. */
   size: number;
-  isCode: boolean;
   /** Its source file, or failing that its folder, within the kernel's tree. */
   path?: string;
 }
@@ -34,7 +33,7 @@ export class Symbols {
     for (const [, digits, type = "", name = "", path] of text.matchAll(/^([\da-f]+) (\w) (\S+)(?: (.+))?$/gm)) {
       const address = BigInt(`0x${digits}`);
       if (!this.#addresses.has(name) || /[A-Z]/.test(type)) this.#addresses.set(name, address);
-      listed.push({ name, address, size: 0, isCode: /t|w/i.test(type), path });
+      listed.push({ name, address, size: 0, path });
     }
     this.#base = this.find("_text") ?? this.need("_stext");
     this.#textEnd = this.need("_etext");

@@ -16,7 +16,7 @@ export interface Task {
 
 /**
  * The kernel's tasks. Where their fields are is found with no debug info, from what is known of the first two:
- * the idle task's name and stack, and that init follows it in the list and is running when the guest is saved.
+ * the idle task's name and stack, and that init follows it in the list. Its child is running when the guest is saved.
  */
 export class Tasks {
   readonly #first: bigint;
@@ -49,29 +49,32 @@ export class Tasks {
     const list = offsets.find((offset) => saved.text(next(offset) + this.#name, NAME_BYTES) === "init");
     this.#list = found(list, "the list of tasks");
 
-    const init = pointerTo(next(Number(this.#list)));
-    const inQueues = Array.from({ length: cpus }, (_, cpu) => offsetOf(saved.perCpu("runqueues", cpu), init));
+    const child = this.#addresses(saved).findLast((address) => this.#at(address, saved)?.name === "init") ?? 0n;
+    const inQueues = Array.from({ length: cpus }, (_, cpu) =>
+      offsetOf(saved.perCpu("runqueues", cpu), pointerTo(child)),
+    );
     this.#current = found(Math.max(...inQueues), "the running task");
   }
 
   /** Every process and kernel thread that has a stack, the first core's idle task among them. */
   all(memory: KernelMemory): Task[] {
-    const tasks: Task[] = [];
-    let address = this.#first;
-    for (let count = 0; count < MOST_TASKS; count++) {
-      const task = this.#at(address, memory);
-      if (task) tasks.push(task);
-      const next = memory.word(address + this.#list);
-      if (next === undefined || next - this.#list === this.#first) break;
-      address = next - this.#list;
-    }
-    return tasks;
+    return this.#addresses(memory).flatMap((address) => this.#at(address, memory) ?? []);
   }
 
   runningOn(cpu: number, memory: KernelMemory): Task | undefined {
     const queue = memory.perCpu("runqueues", cpu);
     const address = memory.word(queue && queue + this.#current);
     return address === undefined ? undefined : this.#at(address, memory);
+  }
+
+  #addresses(memory: KernelMemory): bigint[] {
+    const addresses = [this.#first];
+    while (addresses.length < MOST_TASKS) {
+      const next = memory.word((addresses.at(-1) as bigint) + this.#list);
+      if (next === undefined || next - this.#list === this.#first) break;
+      addresses.push(next - this.#list);
+    }
+    return addresses;
   }
 
   #at(address: bigint, memory: KernelMemory): Task | undefined {

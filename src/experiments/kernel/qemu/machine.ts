@@ -16,7 +16,7 @@ const KEPT_STDERR = 1000;
 const KEPT_CONSOLE = 256 * 1024;
 const SNAPSHOT = "ready";
 
-/** `stalled` is a guest that will never execute again,. */
+/** `stalled` is a guest that will never execute again. */
 export type Stop = Halt | { why: "stalled" } | { why: "late" };
 
 /** One QEMU process. Its RAM is memory that upset shares, and it dies with upset. */

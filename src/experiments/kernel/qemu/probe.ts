@@ -155,6 +155,20 @@ export class Probe {
     this.#set(at + WATCH.isArmed, 1);
   }
 
+  /** From now on, no use of a fault counts, and none stops the guest. */
+  disarmAll(): void {
+    for (let number = 0; number < MOST_CPUS; number++)
+      this.#set(PROBE.watches + number * WATCH.size + WATCH.isArmed, 0);
+  }
+
+  /** For a guest that someone else drives: the probe no longer stops it. */
+  letGo(): void {
+    for (let each = 0; each < MOST_CPUS; each++) {
+      this.holdAt(each, NEVER);
+      this.#set(PROBE.watches + each * WATCH.size + WATCH.holds, 0);
+    }
+  }
+
   /** What the watched bytes held when the fault was last made in them. */
   lastInjected(number: number): Buffer {
     const at = PROBE.watches + number * WATCH.size;

@@ -12,13 +12,15 @@ import { writeChecked } from "./write.js";
 export class TriggeredStrike implements Strike {
   readonly #session: Session;
   readonly #fault: CodeFault;
+  readonly #isInPipeline: boolean;
   /** A breakpoint stops every core and costs all translated code, so it is off while the others have their turn. */
   #waitsPast: number | undefined;
   #made: { after: Buffer; chain: bigint[]; times: number[] } | undefined;
 
-  constructor(session: Session, fault: CodeFault) {
+  constructor(session: Session, fault: CodeFault, isInPipeline: boolean) {
     this.#session = session;
     this.#fault = fault;
+    this.#isInPipeline = isInPipeline;
   }
 
   get isMade(): boolean {
@@ -62,14 +64,14 @@ export class TriggeredStrike implements Strike {
   }
 
   async #make(): Promise<void> {
-    const { machine, rig } = this.#session;
+    const { machine } = this.#session;
     const { cpu, physical } = this.#fault;
     const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
     const after = changed(before, this.#fault);
     this.#made = { after, chain: await this.#session.callChain(cpu), times: this.#session.times() };
     await writeChecked(machine, physical, after);
     machine.probe.expectExceptions();
-    if (!rig.spec.pipeline) return;
+    if (!this.#isInPipeline) return;
     await machine.step(cpu);
     await writeChecked(machine, physical, before);
   }

@@ -86,11 +86,10 @@ function instructionsIn(rig: Rig, targets: readonly KernelSymbol[], executions: 
   }
   return chosen.flatMap(({ address, size }) => {
     const physical = saved.physical(address) as number;
-    const boundaries = arch.boundaries(saved.ram.subarray(physical, physical + size));
-    return boundaries.slice(0, -1).flatMap((offset, index) => {
-      const length = (boundaries[index + 1] as number) - offset;
-      return overlaps(address + BigInt(offset), 1) ? [siteAt(physical + offset, length, executions)] : [];
-    });
+    return arch
+      .sitesIn(saved.ram.subarray(physical, physical + size))
+      .filter(({ offset }) => overlaps(address + BigInt(offset), 1))
+      .map(({ offset, length }) => siteAt(physical + offset, length, executions));
   });
 }
 

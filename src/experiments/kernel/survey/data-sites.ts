@@ -15,6 +15,7 @@ function narrowed(rig: Rig): Span[] {
   const { ranges, plant } = rig.spec;
   if (plant) {
     const start = addressOf("--plant", plant.place, rig.symbols);
+    if (rig.symbols.isCode(start)) throw new UsageError(`--plant: ${plant.place} is code, so it needs --target code`);
     if (rig.symbols.locate(start)) return [spanOf(rig, { start, end: start + BigInt(plant.value.length / 2) })];
     throw new UsageError(`--plant: ${plant.place} is not in the kernel's image`);
   }

@@ -7,7 +7,7 @@ import { endingOf } from "../judge.js";
 import { wallLimit } from "../limits.js";
 import type { Session } from "../rig.js";
 
-const USUAL_TIMEOUT_MS = 120_000;
+export const USUAL_TIMEOUT_MS = 120_000;
 const START_FAILURE = "cannot start the workload";
 
 export interface FaultFree extends Report {

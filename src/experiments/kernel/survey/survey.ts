@@ -8,7 +8,7 @@ import type { Rig } from "../rig.js";
 import type { KernelShapes, Norm, Profile } from "../spec.js";
 import { codeSites } from "./code-sites.js";
 import { dataSites } from "./data-sites.js";
-import { type FaultFree, runFaultFree } from "./fault-free.js";
+import { type FaultFree, runFaultFree, USUAL_TIMEOUT_MS } from "./fault-free.js";
 import { spanOf } from "./places.js";
 import { registerSites } from "./register-sites.js";
 import { Tracer } from "./trace.js";
@@ -52,7 +52,7 @@ export async function survey(rig: Rig, timeoutMs: number | undefined): Promise<P
   const hasMoments = cpus === 1 && (withStacks || data.length > 0);
   const { traced, tracer, executions } = await rig.inSession(orders, async (session) => {
     const tracer = new Tracer(session, hasMoments ? (plain.times[0] as number) : 0, data, withStacks);
-    const patience = timeoutMs && TRACE_PATIENCE * timeoutMs;
+    const patience = TRACE_PATIENCE * (timeoutMs ?? USUAL_TIMEOUT_MS);
     const traced = await runFaultFree(session, { timeoutMs: patience, errands: [tracer] });
     return { traced, tracer, executions: tracer.executions() };
   });

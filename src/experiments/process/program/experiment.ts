@@ -6,6 +6,7 @@ import { TRACER_REQUIREMENTS } from "../experiment.js";
 import { silentCorruptions } from "../findings.js";
 import { OUTCOMES, UNRATED } from "../judge.js";
 import { filesOfInputs } from "./inputs.js";
+import { likeness } from "./likeness.js";
 import { samplingOf } from "./sampling.js";
 import type { ProgramRecord } from "./scribe.js";
 import { ProgramScribe } from "./scribe.js";
@@ -93,5 +94,15 @@ export const experiment: Experiment<ProgramShapes> = {
   // The decoder is slow to load, and the coordinator has no use for it.
   createRunner: async (context) => new (await import("./runner.js")).ProgramRunner(context),
   createScribe: (_spec, baseline) => new ProgramScribe(baseline),
-  finish: (runs) => silentCorruptions(runs, (record) => lineOf(record as ProgramRecord)),
+  sharing: {
+    variants: ({ spec }) => [spec],
+    essence: ({ space, facts }, isRepeatable) => ({
+      space: isRepeatable && space,
+      // Within a tolerance, even one machine's outputs may vary.
+      outputs: "digest" in facts.outputs && facts.outputs,
+    }),
+    recalibrate: (baseline, { facts }) => ({ ...baseline, native: facts.native, counted: facts.counted }),
+  },
+  likeness,
+  finish: (runs, context) => silentCorruptions(runs, context, (record) => lineOf(record as ProgramRecord)),
 };

@@ -127,6 +127,15 @@ export class ElfFile {
     return { name: stringAt(entry.names, entry.nameAt), offset: entry.offset };
   }
 
+  /** What the file has of that much of the loaded image. */
+  bytesAt(offset: number, length: number): Buffer {
+    const address = this.linkBase + offset;
+    const segment = this.#segments.findLast((each) => each.type === SEGMENT.load && each.address <= address);
+    if (!segment) return Buffer.alloc(0);
+    const within = address - segment.address;
+    return this.#readAtMost(segment.position + within, Math.min(length, segment.size - within));
+  }
+
   /** Where the function around `offset` starts, by the unwind tables, which stripping leaves in. */
   functionStart(offset: number): number | undefined {
     const segment = this.#segments.find(({ type }) => type === SEGMENT.frameIndex);

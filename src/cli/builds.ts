@@ -2,19 +2,15 @@
 import type { Command } from "commander";
 import type { CampaignResult, Hooks } from "../campaign/campaign.js";
 import type { CampaignOptions } from "../campaign/options.js";
-import type { ComparisonOptions, ListedScenario } from "../library/comparisons.js";
-import { printable } from "../report/text.js";
-import { decimal, withHostOptions } from "./arguments.js";
+import type { ComparisonOptions, ListedScenario } from "../library/builds.js";
+import { oneLine } from "../report/text.js";
+import { commaSeparated, decimal, withPlaceOptions } from "./arguments.js";
 import { follow } from "./follow.js";
 
 export type ComparisonFlags<Options> = Options & ComparisonOptions & CampaignOptions & { list?: boolean };
 
-function commaSeparated(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...text.split(",")];
-}
-
 export function withComparisonOptions(command: Command): Command {
-  return withHostOptions(
+  return withPlaceOptions(
     command
       .option("--a <program>", "the build under test")
       .option("--b <program>", "the build that it should behave as")
@@ -43,8 +39,6 @@ export async function compareOrList<Options extends ComparisonOptions & Campaign
   run: (options: Options & Hooks) => Promise<CampaignResult>,
 ): Promise<void> {
   if (!list) return follow((hooks) => run({ ...(options as Options), ...hooks }), options.loop);
-  const lines = (await listOf(options as Options)).map(
-    ({ name, lane, args }) => `${name}\t${lane}\t${args.join(" ")}\n`,
-  );
-  process.stdout.write(lines.map((line) => line.split("\t").map(printable).join("\t")).join(""));
+  const rows = (await listOf(options as Options)).map(({ name, lane, args }) => [name, lane, args.join(" ")]);
+  process.stdout.write(rows.map((row) => `${row.map(oneLine).join("\t")}\n`).join(""));
 }

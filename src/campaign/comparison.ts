@@ -1,0 +1,151 @@
+import { isDeepStrictEqual } from "node:util";
+import { UsageError } from "../host/errors.js";
+import { type Contrast, Contraster, type Observation } from "../stats/contrast.js";
+import { zFor } from "../stats/difference.js";
+import type { Experiment, Likeness, Measure, RecordedRun } from "./experiment.js";
+import { ratedOutcome } from "./gates.js";
+import type { Store } from "./store.js";
+import { type Summary, summaryOf } from "./summary.js";
+
+export interface ComparedRow extends Contrast {
+  name: string;
+  /** Whether a difference in this row makes B a regression, or an improvement. */
+  judged: boolean;
+}
+
+export interface ComparedCampaign extends Pick<Summary, "base_seed" | "runs_counted" | "runs_planned" | "fault_space"> {
+  dir: string;
+}
+
+export interface Comparison {
+  kind: string;
+  a: ComparedCampaign;
+  b: ComparedCampaign;
+  /** Shares of runs. */
+  rates: ComparedRow[];
+  /** Numbers of faults in the whole fault space. Where there are any, these are judged, and not the rates. */
+  weighted: ComparedRow[];
+  /** Why there are none. */
+  unweighted_because?: string;
+  /** Runs of A that have the seed of a run of B. */
+  shared_seeds: number;
+  /** Both have made every fault, so that nothing is left to chance. */
+  exact: boolean;
+  /** The settings in which the campaigns differ. */
+  differences: { setting: string; a: unknown; b: unknown }[];
+  regression: boolean;
+}
+
+export interface Side {
+  dir: string;
+  store: Store;
+}
+
+interface Line {
+  measure: Measure;
+  isWeighted: boolean;
+  contraster: Contraster;
+}
+
+function differing(a: Record<string, unknown>, b: Record<string, unknown>): Comparison["differences"] {
+  const all = Object.keys(a).map((setting) => ({ setting, a: a[setting] ?? null, b: b[setting] ?? null }));
+  return all.filter((each) => !isDeepStrictEqual(each.a, each.b));
+}
+
+function likenesses(experiment: Experiment, a: Side, b: Side): [Likeness, Likeness] {
+  const refuse = (reason: string): never => {
+    throw new UsageError(`${a.dir} and ${b.dir} cannot be compared: ${reason}`);
+  };
+  const [kindA, kindB] = [a.store.header.kind, b.store.header.kind];
+  if (kindA !== kindB) refuse(`one is a campaign of upset ${kindA}, and the other of upset ${kindB}`);
+  const [ofA, ofB] = [a, b].map(
+    ({ store }) =>
+      experiment.likeness?.(store.header.spec) ??
+      refuse(`upset ${kindA} makes a sweep and no sample, so it has no rates. It compares two builds itself.`),
+  ) as [Likeness, Likeness];
+  const [unlike] = differing(ofA.essential, ofB.essential);
+  if (unlike)
+    refuse(`${unlike.setting} is ${JSON.stringify(unlike.a)} in one, and ${JSON.stringify(unlike.b)} in the other`);
+  if (ofA.measures && !ofA.measures.some(({ name }) => ofB.measures?.some((other) => other.name === name))) {
+    refuse("they have no target in common");
+  }
+  return [ofA, ofB];
+}
+
+function linesOf({ outcomes, unrated }: Experiment, ofA: Likeness, ofB: Likeness): Line[] {
+  const rateOf = (outcome: string): Measure => ({ name: outcome, outcome, counts: (run) => run.outcome === outcome });
+  const measures =
+    ofA.measures?.filter(({ name }) => ofB.measures?.some((other) => other.name === name)) ??
+    outcomes.filter((outcome) => !unrated.includes(outcome)).map(rateOf);
+  const weighted = "outcomes" in ofA.weighing ? ofA.weighing.outcomes.map(rateOf) : [];
+  return [...measures, ...weighted].map((measure) => ({
+    measure,
+    isWeighted: weighted.includes(measure),
+    contraster: new Contraster(),
+  }));
+}
+
+/** The counted runs of both in the order of their seeds, side by side where they share one. */
+function* bySeed(a: Store, b: Store): Generator<[RecordedRun | undefined, RecordedRun | undefined]> {
+  const [left, right] = [a.records(a.firstMissing()), b.records(b.firstMissing())];
+  let [x, y]: (RecordedRun | undefined)[] = [left.next().value, right.next().value];
+  while (x || y) {
+    const seed = Math.min(x?.seed ?? Infinity, y?.seed ?? Infinity);
+    yield [x?.seed === seed ? x : undefined, y?.seed === seed ? y : undefined];
+    if (x?.seed === seed) x = left.next().value;
+    if (y?.seed === seed) y = right.next().value;
+  }
+}
+
+function described({ dir, store }: Side, isCensus: boolean): ComparedCampaign & { rated: number } {
+  const { base_seed, runs_counted, runs_planned, fault_space, rates } = summaryOf(store);
+  const rated = Object.values(rates)[0]?.of ?? 0;
+  if (rated === 0) throw new UsageError(`${dir} has no run that made a fault, so it has no rates to compare`);
+  if (isCensus && runs_counted < store.header.runs) {
+    throw new UsageError(`${dir} is exhaustive and not whole, and a part of such a campaign is no fair sample`);
+  }
+  return { dir, base_seed, runs_counted, runs_planned, fault_space, rated };
+}
+
+/** How B differs from A. `harmful` are the outcomes, as typed, of which more is a regression. */
+export function compareCampaigns(experiment: Experiment, a: Side, b: Side, harmful?: readonly string[]): Comparison {
+  const [ofA, ofB] = likenesses(experiment, a, b);
+  const { isCensus = false, weighing } = ofA;
+  const harms = harmful?.map((name) => ratedOutcome("--harmful", name, experiment)) ?? ofA.harmful;
+  const [{ rated: ratedA, ...sideA }, { rated: ratedB, ...sideB }] = [described(a, isCensus), described(b, isCensus)];
+  const lines = linesOf(experiment, ofA, ofB);
+
+  const observed = (
+    { measure, isWeighted }: Line,
+    run: RecordedRun | undefined,
+    rated: number,
+  ): Observation | undefined => {
+    const isHit = run && !experiment.unrated.includes(run.outcome) ? measure.counts(run) : undefined;
+    // The mean of a sample's weights estimates the number of faults. A census has the number itself.
+    const weight = isWeighted ? Number(run?.record.weight) * (isCensus ? rated : 1) : 1;
+    return isHit === undefined ? undefined : { isHit, weight };
+  };
+  let sharedSeeds = 0;
+  for (const [x, y] of bySeed(a.store, b.store)) {
+    if (x && y && !isCensus) sharedSeeds++;
+    for (const line of lines) line.contraster.add(observed(line, x, ratedA), observed(line, y, ratedB));
+  }
+
+  const z = isCensus ? 0 : zFor(lines.length);
+  const isJudged = ({ measure: { outcome = "" }, isWeighted }: Line): boolean =>
+    harms.includes(outcome) && isWeighted === ("outcomes" in weighing && weighing.outcomes.includes(outcome));
+  const rowsOf = (isWeighted: boolean): ComparedRow[] =>
+    lines
+      .filter((line) => line.isWeighted === isWeighted)
+      .map((line) => ({ name: line.measure.name, judged: isJudged(line), ...line.contraster.contrast(z) }));
+  const [rates, weighted] = [rowsOf(false), rowsOf(true)];
+  if (![...rates, ...weighted].some(({ judged }) => judged)) {
+    throw new UsageError(`--harmful: ${harms.join(", ").toLowerCase()} is not among what is compared`);
+  }
+  return {
+    ...{ kind: experiment.kind, a: sideA, b: sideB, rates, weighted },
+    unweighted_because: "obstacle" in weighing ? weighing.obstacle : undefined,
+    ...{ shared_seeds: sharedSeeds, exact: isCensus, differences: differing(ofA.incidental, ofB.incidental) },
+    regression: [...rates, ...weighted].some(({ judged, verdict }) => judged && verdict === "higher"),
+  };
+}

@@ -1,0 +1,43 @@
+import { UsageError } from "../host/errors.js";
+import type { Experiment } from "./experiment.js";
+
+/** A campaign fails if the outcome's rate is above `limit`, a fraction. */
+export interface Gate {
+  outcome: string;
+  limit: number;
+}
+
+export interface JudgedGate extends Gate {
+  /** Null with no run to judge by, which passes no gate. */
+  rate: number | null;
+  passed: boolean;
+}
+
+type Outcomes = Pick<Experiment, "outcomes" | "unrated">;
+
+/** As typed after `flag`, in any case. */
+export function ratedOutcome(flag: string, name: string, { outcomes, unrated }: Outcomes): string {
+  const rated = outcomes.filter((outcome) => !unrated.includes(outcome));
+  if (rated.length === 0) throw new UsageError(`${flag} is for campaigns that sample. A regression exits 1 as it is.`);
+  const outcome = name.trim().toUpperCase().replaceAll("-", "_");
+  if (rated.includes(outcome)) return outcome;
+  throw new UsageError(`${flag}: "${name}" has no rate. These do: ${rated.join(", ").toLowerCase()}`);
+}
+
+function parseGate(text: string, outcomes: Outcomes): Gate {
+  const [, name = "", digits, percent] = /^([^=]*)=\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*$/.exec(text) ?? [];
+  const limit = Number(`${digits}e${percent ? -2 : 0}`);
+  // A bare 1 is far more likely to mean 1% than a gate that nothing can miss.
+  if (!(percent ? limit <= 1 : limit < 1)) {
+    throw new UsageError(`--fail-above ${text}: it must be an outcome and a rate, as in sdc=2% or sdc=0.02`);
+  }
+  return { outcome: ratedOutcome("--fail-above", name, outcomes), limit };
+}
+
+export function parseGates(texts: readonly string[], outcomes: Outcomes): Gate[] {
+  return texts.flatMap((text) => text.split(",")).map((text) => parseGate(text, outcomes));
+}
+
+export function judgeGate(gate: Gate, { count, of } = { count: 0, of: 0 }): JudgedGate {
+  return { ...gate, rate: of === 0 ? null : count / of, passed: of > 0 && count / of <= gate.limit };
+}

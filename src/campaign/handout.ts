@@ -1,0 +1,97 @@
+// A handout is a campaign's store without its runs: all that another machine needs to make any of them.
+import { hash } from "node:crypto";
+import { join } from "node:path";
+import { UsageError } from "../host/errors.js";
+import type { Executor } from "./executor.js";
+import type { Experiment, Profiled, Shapes, Timing } from "./experiment.js";
+import { HANDOUT_FILE } from "./folder.js";
+import { type ProfileShelf, Profiles, profileKey } from "./profiles.js";
+import { type Header, Store } from "./store.js";
+
+/** The same for a campaign and its handouts, and for no other campaign. */
+export function campaignId({ kind, spec, baseSeed, binaries, startedAt }: Header): string {
+  return hash("sha256", JSON.stringify([kind, spec, baseSeed, binaries, startedAt])).slice(0, 16);
+}
+
+function fingerprint(experiment: Experiment, { repeatable }: Header, { profile }: Profiled<Shapes>): string {
+  return hash("sha256", JSON.stringify(experiment.sharing?.essence(profile, repeatable) ?? null));
+}
+
+/** Of the fault-free run. Campaigns in which it differs draw different faults from a seed, or judge by other output. */
+export function baselineHash(experiment: Experiment, store: Store, repeatable: boolean): string {
+  const [variant] = experiment.sharing?.variants(store.header.baseline) ?? [];
+  const profiled = variant === undefined ? undefined : store.profile(profileKey(variant));
+  return profiled ? fingerprint(experiment, { ...store.header, repeatable }, profiled) : "";
+}
+
+/** Profiles the whole pool of variants first, so that every machine plans from the same profiles. */
+export async function writeHandout(
+  experiment: Experiment,
+  store: Store,
+  executor: Executor,
+  dir: string,
+): Promise<string> {
+  const { baseline } = store.header;
+  const profiles = new Profiles(store, executor);
+  const profile = (variant: unknown): Promise<unknown> =>
+    profiles.of(variant).then(
+      () => {},
+      (error: unknown) => {
+        if (!(error instanceof UsageError && experiment.planFailedVariant?.(baseline, variant))) throw error;
+      },
+    );
+  await Promise.all((experiment.sharing?.variants(baseline) ?? []).map(profile));
+
+  const path = join(dir, HANDOUT_FILE);
+  Store.writeFile(path, store.header, store.profiles());
+  return path;
+}
+
+/** A handout, with time limits that suit this machine. */
+export interface Adopted {
+  header: Header;
+  shelf: ProfileShelf;
+  profiles(): Iterable<[string, Profiled<Shapes>]>;
+}
+
+function scaled({ profile, timing }: Profiled<Shapes>, slowdown: number): Profiled<Shapes> {
+  const entries = Object.entries(timing).map(([name, ms]) => [name, ms * slowdown]);
+  return { profile, timing: Object.fromEntries(entries) as Timing };
+}
+
+/** Makes one fault-free run here, which must agree with the handout's, and learns from it how fast this machine is. */
+export async function adopt(experiment: Experiment, handout: Store, executor: Executor): Promise<Adopted> {
+  const { sharing } = experiment;
+  const header = { ...handout.header };
+  let slowdown = 1;
+  const [variant] = sharing?.variants(header.baseline) ?? [];
+  const theirs = variant === undefined ? undefined : handout.profile(profileKey(variant));
+  if (theirs) {
+    const ours = await executor.profile(variant);
+    if (fingerprint(experiment, header, ours) !== fingerprint(experiment, header, theirs)) {
+      throw new UsageError(
+        "a fault-free run on this machine differs from the campaign's, so its results would not be comparable. " +
+          "Libraries pick their code by processor: use machines of one kind.",
+      );
+    }
+    slowdown = Math.max(1, ours.timing.cpuMs / Math.max(1, theirs.timing.cpuMs));
+    header.baseline = sharing?.recalibrate?.(header.baseline, ours.profile) ?? header.baseline;
+  }
+
+  const shelf: ProfileShelf = {
+    profile(key: string): Profiled<Shapes> | undefined {
+      const profiled = handout.profile(key);
+      return profiled && scaled(profiled, slowdown);
+    },
+    addProfile(): void {
+      throw new UsageError("its workload failed with no fault in it when the campaign was prepared");
+    },
+  };
+  return {
+    header,
+    shelf,
+    *profiles(): Generator<[string, Profiled<Shapes>]> {
+      for (const [key, profiled] of handout.profiles()) yield [key, scaled(profiled, slowdown)];
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import type { RunReport } from "./experiment.js";
+import type { CampaignFolder } from "./folder.js";
+import { runsBelow, type Shard, WHOLE } from "./shard.js";
+import type { Store } from "./store.js";
+
+export interface Progress {
+  done: number;
+  total: number;
+  counts: Readonly<Record<string, number>>;
+  /** Under a time limit, which may end the campaign before `total`. */
+  msLeft?: number;
+}
+
+/** A run as it is ready to be stored, wherever it was made. */
+export interface MadeRun extends RunReport {
+  index: number;
+  plan: unknown;
+}
+
+export interface LedgerParts {
+  store: Store;
+  folder: CampaignFolder;
+  /** By `performance.now()`. No new run is handed out after it. */
+  deadline: number;
+  /** Nor after this. */
+  finish: AbortSignal | undefined;
+  onProgress: ((progress: Progress) => void) | undefined;
+}
+
+/** Hands out the runs that the store lacks, and stores each once. */
+export class Ledger {
+  readonly #parts: LedgerParts;
+  readonly #shard: Shard;
+  readonly #counts: Record<string, number>;
+  /** Every index below it is stored or handed out. */
+  #next: number;
+  /** Even when the time is up, no gap is left below it. */
+  #leastEnd: number;
+
+  constructor(parts: LedgerParts) {
+    this.#parts = parts;
+    this.#shard = parts.store.header.shard ?? WHOLE;
+    this.#next = parts.store.firstMissing();
+    this.#leastEnd = Math.max(1, parts.store.lastIndex() + 1);
+    this.#counts = parts.store.counts();
+    this.#announce();
+  }
+
+  /** At most how many runs are still to be handed out. */
+  get left(): number {
+    const { store, deadline, finish } = this.#parts;
+    const end = performance.now() < deadline && !finish?.aborted ? store.header.runs : this.#leastEnd;
+    return Math.max(0, Math.ceil((end - this.#next) / this.#shard.of));
+  }
+
+  /** Empty once there is no more to do. */
+  take(count: number): number[] {
+    const indexes: number[] = [];
+    for (; indexes.length < count && this.left > 0; this.#next += this.#shard.of) {
+      if (!this.has(this.#next)) indexes.push(this.#next);
+    }
+    return indexes;
+  }
+
+  has(index: number): boolean {
+    return this.#parts.store.hasRun(index);
+  }
+
+  /** A run can be made twice, as when a worker was given up for dead. The first stands. */
+  record({ files, remark, finding, ...run }: MadeRun): void {
+    const { store, folder } = this.#parts;
+    const { index, outcome, record } = run;
+    if (this.has(index)) return;
+    folder.writeRunFiles(index, files);
+    store.addRun(run);
+    if (finding !== undefined) folder.logFinding(index, finding);
+
+    this.#leastEnd = Math.max(this.#leastEnd, index + 1);
+    this.#counts[outcome] = (this.#counts[outcome] ?? 0) + 1;
+    this.#announce();
+    const detail = record.detail === undefined ? "" : ` ${JSON.stringify(record.detail)}`;
+    folder.log(`run ${index}: ${outcome}${detail}${remark ? ` [${remark}]` : ""}`);
+  }
+
+  /** Once all that was handed out is stored: fixes the size of a campaign that time has ended. */
+  close(): void {
+    const { store } = this.#parts;
+    if (store.header.timelimitSeconds === undefined && this.#next >= store.header.runs) return;
+    store.endAt(this.#next);
+    this.#announce();
+  }
+
+  #announce(): void {
+    const done = Object.values(this.#counts).reduce((sum, count) => sum + count, 0);
+    const { store, deadline, onProgress } = this.#parts;
+    const limit = store.header.timelimitSeconds && { msLeft: Math.max(0, deadline - performance.now()) };
+    onProgress?.({ done, total: runsBelow(this.#shard, store.header.runs), counts: { ...this.#counts }, ...limit });
+  }
+}

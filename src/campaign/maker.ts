@@ -1,0 +1,76 @@
+import { HostError, UsageError } from "../host/errors.js";
+import { watchBinaries } from "./binaries.js";
+import type { Executor } from "./executor.js";
+import type { Attempt, Experiment, Job, Scribe, Shapes } from "./experiment.js";
+import type { MadeRun } from "./ledger.js";
+import { type ProfileShelf, Profiles } from "./profiles.js";
+import { rngFor } from "./seeds.js";
+import type { Header } from "./store.js";
+
+/** Turns indexes into finished runs on this machine: it plans, executes and describes them. */
+export class RunMaker implements Disposable {
+  readonly #experiment: Experiment;
+  readonly #header: Header;
+  readonly #executor: Executor;
+  readonly #profiles: Profiles;
+  readonly #scribe: Scribe<Shapes>;
+  readonly #assertSameBinaries: () => void;
+
+  constructor(experiment: Experiment, header: Header, shelf: ProfileShelf, executor: Executor) {
+    this.#experiment = experiment;
+    this.#header = header;
+    this.#executor = executor;
+    this.#profiles = new Profiles(shelf, executor);
+    this.#assertSameBinaries = watchBinaries(header.binaries);
+    this.#scribe = experiment.createScribe(header.spec, header.baseline);
+  }
+
+  /** Delivers each run as it finishes. Before it rejects, it delivers those that had. */
+  async make(indexes: readonly number[], deliver: (run: MadeRun) => void): Promise<void> {
+    const describing: Promise<void>[] = [];
+    const settle = (job: Job<Shapes>, attempt: Attempt<Shapes>): void => {
+      const described = this.#describe(job, attempt).then(deliver);
+      described.catch(() => {}); // Awaited below, once the batch is over.
+      describing.push(described);
+    };
+    try {
+      const planned = await Promise.all(indexes.map((index) => this.#plan(index, settle)));
+      const jobs = planned.filter((job) => job !== undefined);
+      await this.#executor.run(this.#header.baseline, jobs, settle);
+    } finally {
+      await Promise.all(describing);
+    }
+  }
+
+  /** Undefined if the run's variant fails with no fault in it. The run is then settled as the harness's failure. */
+  async #plan(
+    index: number,
+    settle: (job: Job<Shapes>, attempt: Attempt<Shapes>) => void,
+  ): Promise<Job<Shapes> | undefined> {
+    const experiment = this.#experiment;
+    const { baseline, baseSeed } = this.#header;
+    const rng = rngFor(baseSeed + index);
+    if (!experiment.pickVariant) return { index, plan: experiment.plan(baseline, index, rng), timing: undefined };
+
+    const variant = experiment.pickVariant(baseline, rng);
+    try {
+      const { profile, timing } = await this.#profiles.of(variant);
+      return { index, plan: experiment.plan(baseline, index, rng, { variant, profile }), timing };
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      const plan = experiment.planFailedVariant?.(baseline, variant);
+      if (plan === undefined) throw new HostError(error.message);
+      settle({ index, plan, timing: undefined }, { kind: "failed", reason: error.message });
+      return undefined;
+    }
+  }
+
+  async #describe({ index, plan }: Job<Shapes>, attempt: Attempt<Shapes>): Promise<MadeRun> {
+    this.#assertSameBinaries();
+    return { index, plan, ...(await this.#scribe.describe(plan, attempt)) };
+  }
+
+  [Symbol.dispose](): void {
+    this.#scribe[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,149 @@
+import { cpSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { UsageError } from "../host/errors.js";
+import { type CampaignResult, explained } from "./campaign.js";
+import type { Experiment, Finding } from "./experiment.js";
+import { EXAMPLES } from "./findings.js";
+import { CampaignFolder, isRunFolder } from "./folder.js";
+import { baselineHash } from "./handout.js";
+import { shardText } from "./shard.js";
+import { type Header, Store } from "./store.js";
+import { summarize } from "./summary-file.js";
+
+export interface MergeResult extends CampaignResult {
+  /** How many runs no part has, the first of them, and the shards that should have had them. */
+  missing: { count: number; first: number[]; shards: string[] };
+}
+
+/** What the parts of one campaign must agree in. */
+type Identity = Record<string, unknown>;
+
+const NAMED_MISSING = 1000;
+
+/** The first place at which two JSON values differ, as in `fault.model`. */
+function firstDifference(a: unknown, b: unknown, path: string[] = []): [string, unknown, unknown] | undefined {
+  if (isDeepStrictEqual(a, b)) return undefined;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return [path.join(" "), a, b];
+  const [left, right] = [new Map(Object.entries(a)), new Map(Object.entries(b))];
+  for (const key of new Set([...left.keys(), ...right.keys()])) {
+    const found = firstDifference(left.get(key), right.get(key), [...path, key]);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function identityOf(experiment: Experiment, dir: string, repeatable: boolean): Identity {
+  using store = Store.openToRead(dir);
+  const { kind, spec, baseSeed, runs, binaries, timeoutSeconds, gates } = store.header;
+  return {
+    ...{ "the kind": kind, "the seed": baseSeed, "the number of runs": runs, "the setting": spec },
+    ...{ "--timeout": timeoutSeconds, "--fail-above": gates, "the hash of": binaries },
+    "the hash of the fault-free run": kind === experiment.kind && baselineHash(experiment, store, repeatable),
+  };
+}
+
+function assertOneCampaign(experiment: Experiment, dirs: readonly string[], repeatable: boolean): void {
+  const [first = "", ...others] = dirs;
+  const identity = identityOf(experiment, first, repeatable);
+  for (const dir of others) {
+    const [what, a, b] = firstDifference(identity, identityOf(experiment, dir, repeatable)) ?? [];
+    if (what === undefined) continue;
+    const shown = (value: unknown): string => (JSON.stringify(value) ?? "absent").slice(0, 200);
+    throw new UsageError(
+      `${first} and ${dir} are not parts of one campaign: ${what} is ${shown(a)} in one, and ${shown(b)} in the other`,
+    );
+  }
+}
+
+/** Runs that the merged store has already are passed over, and so are their files. */
+function absorb(store: Store, folder: CampaignFolder, dir: string): number {
+  using part = Store.openToRead(dir);
+  for (const name of readdirSync(dir).filter(isRunFolder)) {
+    const index = Number(name.slice("run_".length));
+    if (!part.hasRun(index) || store.hasRun(index)) continue;
+    cpSync(join(dir, name), join(folder.path, name), { recursive: true, verbatimSymlinks: true });
+  }
+  return store.absorb(part);
+}
+
+/** Those with one title are one finding. Its reproducer is that of the part which saw it first. */
+function joinFindings(store: Store, folder: CampaignFolder, dirs: readonly string[]): Finding[] {
+  const all = dirs.flatMap((dir) => {
+    using part = Store.openToRead(dir);
+    return (part.findings() ?? []).map((finding) => ({
+      finding,
+      script: finding.reproducer && part.attachment(finding.reproducer),
+    }));
+  });
+  const firstRun = ({ finding }: (typeof all)[number]): number => finding.examples[0] ?? 0;
+  const byTitle = new Map<string, (typeof all)[number]>();
+  for (const each of all.sort((a, b) => firstRun(a) - firstRun(b))) {
+    const joined = byTitle.get(each.finding.title)?.finding;
+    if (!joined) {
+      byTitle.set(each.finding.title, each);
+      continue;
+    }
+    joined.count += each.finding.count;
+    joined.examples = [...joined.examples, ...each.finding.examples].sort((a, b) => a - b).slice(0, EXAMPLES);
+  }
+
+  const ranked = [...byTitle.values()].sort((a, b) => b.finding.count - a.finding.count);
+  return ranked.map(({ finding, script }, rank) => {
+    if (!finding.reproducer || !script) return finding;
+    const path = `findings/${String(rank + 1).padStart(3, "0")}.sh`;
+    folder.writeFile({ path, data: script, isExecutable: true });
+    store.attach(path, script);
+    return { ...finding, reproducer: path };
+  });
+}
+
+function missingIn(store: Store, of: number | undefined): MergeResult["missing"] {
+  const { runs } = store.header;
+  const first: number[] = [];
+  const numbers = new Set<number>();
+  for (
+    let index = store.firstMissing();
+    index < runs && numbers.size + first.length < NAMED_MISSING + (of ?? 0);
+    index++
+  ) {
+    if (store.hasRun(index)) continue;
+    if (first.length < NAMED_MISSING) first.push(index);
+    if (of) numbers.add((index % of) + 1);
+  }
+  const shards = of ? [...numbers].sort((a, b) => a - b).map((number) => shardText({ number, of })) : [];
+  return { count: runs - store.runCount(), first, shards };
+}
+
+/** Joins the shards of one campaign in a new folder. It changes none of them, and runs nothing. */
+export function mergeCampaigns(
+  experimentOf: (kind: string) => Experiment,
+  dirs: readonly string[],
+  out: string,
+): Promise<MergeResult> {
+  return explained(out, async () => {
+    const headers = dirs.map((dir) => Store.headerOf(dir));
+    const { shard, ...header } = headers[0] as Header;
+    const experiment = experimentOf(header.kind);
+    const repeatable = headers.every((each) => each.repeatable);
+    assertOneCampaign(experiment, dirs, repeatable);
+
+    using folder = CampaignFolder.create(out);
+    using store = Store.create(folder.path, { ...header, repeatable });
+    const contributors = dirs.filter((dir) => absorb(store, folder, dir) > 0);
+    folder.log(`merged from ${dirs.join(", ")}`);
+
+    const missing = missingIn(store, shard?.of);
+    const parts = contributors.map((dir) => {
+      using part = Store.openToRead(dir);
+      return { runs: part.runCount(), isComplete: part.findings() !== undefined };
+    });
+    // Where parts overlap or were cut short, their findings do not add up, and `resume` makes them anew.
+    const addsUp = parts.reduce((sum, { runs }) => sum + runs, 0) === header.runs;
+    if (missing.count === 0 && addsUp && parts.every(({ isComplete }) => isComplete)) {
+      store.setFindings(joinFindings(store, folder, contributors));
+    }
+    const summary = await summarize(experiment, folder.path, store);
+    return { dir: folder.path, summary, isComplete: store.findings() !== undefined, missing };
+  });
+}

@@ -1,0 +1,152 @@
+// The store is the only truth. The queue may lose, repeat or delay anything, and that costs only time.
+import { setTimeout } from "node:timers/promises";
+import { type Job, Queue } from "bullmq";
+import { writeHandout } from "../../campaign/handout.js";
+import type { MadeRun } from "../../campaign/ledger.js";
+import type { LoopParts } from "../../campaign/loop.js";
+import { HostError } from "../../host/errors.js";
+import { quote } from "../../host/shell.js";
+import { addressOf, connect, orAborted } from "./connection.js";
+import { endKey, queueName, resultsType } from "./messages.js";
+
+const POLL_MS = 20;
+const REOFFER_EVERY_MS = 3000;
+/** Batches that wait, besides one for each that is being run. It doubles whenever the workers drain it. */
+const BACKLOG = { least: 16, most: 2048 };
+/** Results can hold files, so few are in memory at once. */
+const HARVEST = 100;
+const END_KEPT_SECONDS = 7 * 86_400;
+
+class Coordinator {
+  readonly #parts: LoopParts;
+  readonly #queue: Queue;
+  readonly #results: ReturnType<typeof resultsType>;
+  readonly #batchSize: number;
+  /** The batches that are handed out and not yet stored, by job id. */
+  readonly #open = new Map<string, number[]>();
+  #backlog = BACKLOG.least;
+  #reofferedAt = performance.now();
+
+  constructor(parts: LoopParts, queue: Queue) {
+    this.#parts = parts;
+    this.#queue = queue;
+    this.#results = resultsType(parts.store.header);
+    this.#batchSize = parts.experiment.batchSize(parts.store.header.baseline);
+  }
+
+  get isDone(): boolean {
+    return this.#open.size === 0 && this.#parts.ledger.left === 0;
+  }
+
+  /** False if there was nothing to do. */
+  async step(): Promise<boolean> {
+    const {
+      waiting = 0,
+      active = 0,
+      completed,
+      failed,
+    } = await this.#ask(this.#queue.getJobCounts("waiting", "active", "completed", "failed"));
+    if (waiting === 0 && this.#open.size > 0) this.#backlog = Math.min(BACKLOG.most, 2 * this.#backlog);
+    // While results pile up, more work would only add to them.
+    if ((completed ?? 0) < BACKLOG.most) await this.#offer(this.#newBatches(this.#backlog + active - waiting));
+    if (completed) await this.#harvest();
+    if (failed) await this.#retry();
+    if (performance.now() - this.#reofferedAt > REOFFER_EVERY_MS) await this.#reoffer();
+    return Boolean(completed);
+  }
+
+  #ask<R>(command: Promise<R>): Promise<R> {
+    return orAborted(command, this.#parts.signal);
+  }
+
+  #newBatches(count: number): [string, number[]][] {
+    const batches: [string, number[]][] = [];
+    while (batches.length < count) {
+      const indexes = this.#parts.ledger.take(this.#batchSize);
+      if (indexes.length === 0) break;
+      const id = `runs-${indexes[0]}-${indexes.at(-1)}`;
+      this.#open.set(id, indexes);
+      batches.push([id, indexes]);
+    }
+    return batches;
+  }
+
+  /** BullMQ ignores a job whose id it has, in whatever state. */
+  async #offer(batches: [string, number[]][]): Promise<void> {
+    if (batches.length === 0) return;
+    await this.#ask(this.#queue.addBulk(batches.map(([jobId, data]) => ({ name: "runs", data, opts: { jobId } }))));
+  }
+
+  /** For a server that has lost jobs, as by a restart. */
+  async #reoffer(): Promise<void> {
+    for (const [id, indexes] of this.#open) {
+      if (indexes.every((index) => this.#parts.ledger.has(index))) this.#open.delete(id);
+    }
+    await this.#offer([...this.#open]);
+    this.#reofferedAt = performance.now();
+  }
+
+  /** A job is removed only once its runs are stored, so a coordinator that is killed finds it again. */
+  async #harvest(): Promise<void> {
+    const jobs = await this.#jobs("completed");
+    for (const job of jobs) {
+      for (const run of this.#runsOf(job)) this.#parts.ledger.record(run);
+      const id = job.id ?? "";
+      if (this.#open.get(id)?.every((index) => this.#parts.ledger.has(index))) this.#open.delete(id);
+    }
+    await this.#remove(jobs);
+  }
+
+  #runsOf(job: Job): MadeRun[] {
+    const { data, error } = this.#results.safeParse(job.returnvalue);
+    if (data) return data;
+    throw new HostError(`a worker sent a result that is not one of this campaign: ${error.issues[0]?.message}`);
+  }
+
+  async #retry(): Promise<void> {
+    const jobs = await this.#jobs("failed");
+    for (const { id, failedReason } of jobs)
+      this.#parts.folder.log(`a worker gave back ${id}: ${JSON.stringify(failedReason)}`);
+    await this.#remove(jobs);
+    await this.#reoffer();
+  }
+
+  async #jobs(state: "completed" | "failed"): Promise<Job[]> {
+    const jobs = await this.#ask(this.#queue.getJobs([state], 0, HARVEST - 1, true));
+    return jobs.filter((job) => job !== undefined);
+  }
+
+  async #remove(jobs: readonly Job[]): Promise<void> {
+    await this.#ask(Promise.all(jobs.map(({ id }) => this.#queue.remove(id ?? ""))));
+  }
+}
+
+/** Fails before the preflight, which can be long, if the queue cannot be used. */
+export async function assertReachable(url: string): Promise<void> {
+  (await connect(url, () => {})).disconnect();
+}
+
+/** Hands a campaign's runs to workers, and stores what they send back. */
+export async function queueLoop(url: string, parts: LoopParts): Promise<void> {
+  const { experiment, store, executor, folder, signal, log } = parts;
+  const handout = await writeHandout(experiment, store, executor, folder.path);
+  const connection = await connect(url, log);
+  const queue = new Queue(queueName(store.header), { connection, streams: { events: { maxLen: 100 } } });
+  queue.on("error", () => {}); // The connection reports its own troubles.
+  try {
+    log(
+      `runs go to the queue at ${addressOf(url)}. Start workers: upset worker --queue URL --campaign ${quote(handout)}`,
+    );
+    const coordinator = new Coordinator(parts, queue);
+    while (!coordinator.isDone) {
+      if (!(await coordinator.step())) await setTimeout(POLL_MS, undefined, { signal });
+    }
+    await orAborted(connection.set(endKey(store.header), 1, "EX", END_KEPT_SECONDS), signal);
+    await orAborted(queue.obliterate({ force: true }), signal);
+  } catch (error) {
+    if (!(error instanceof Error && error.name === "ReplyError")) throw error;
+    throw new HostError(`the queue at ${addressOf(url)} refused a command: ${error.message}`);
+  } finally {
+    connection.disconnect();
+  }
+}

@@ -1,0 +1,52 @@
+// All that travels through a queue: lists of run numbers one way, and their results the other.
+import { z } from "zod";
+import { campaignId } from "../../campaign/handout.js";
+import type { MadeRun } from "../../campaign/ledger.js";
+import type { Header } from "../../campaign/store.js";
+
+const MOST_IN_BATCH = 1024;
+
+export function queueName(header: Header): string {
+  return `upset-${campaignId(header)}`;
+}
+
+/** It exists once every run is stored. */
+export function endKey(header: Header): string {
+  return `${queueName(header)}:ended`;
+}
+
+function runIndex({ runs }: Header): z.ZodNumber {
+  return z.number().int().min(0).lt(runs);
+}
+
+export function batchType(header: Header): z.ZodType<number[]> {
+  return z.array(runIndex(header)).max(MOST_IN_BATCH);
+}
+
+function staysInFolder(path: string): boolean {
+  return path.split("/").every((part) => part !== "" && part !== ".." && !part.includes("\0"));
+}
+
+export function encodeRun({ files, ...run }: MadeRun): unknown {
+  return { ...run, files: files.map((file) => ({ ...file, data: Buffer.from(file.data).toString("base64") })) };
+}
+
+/** Decodes a batch of `encodeRun`'s. */
+export function resultsType(header: Header): z.ZodType<MadeRun[]> {
+  const file = z.object({
+    path: z.string().refine(staysInFolder, "a file's path leaves its run's folder"),
+    data: z.string().transform((text) => Buffer.from(text, "base64")),
+    isExecutable: z.boolean().optional(),
+  });
+  const run = z.object({
+    index: runIndex(header),
+    outcome: z.enum(header.outcomes),
+    plan: z.unknown(),
+    record: z.record(z.string(), z.unknown()),
+    facets: z.record(z.string(), z.string()),
+    files: z.array(file),
+    remark: z.string().optional(),
+    finding: z.string().optional(),
+  });
+  return z.array(run).max(MOST_IN_BATCH) as z.ZodType<MadeRun[]>;
+}

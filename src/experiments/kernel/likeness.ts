@@ -1,0 +1,41 @@
+import type { Likeness, Measure } from "../../campaign/experiment.js";
+import type { Outcome } from "./record.js";
+import type { KernelSpec, Target } from "./spec.js";
+
+const FAILURES: Outcome[] = ["FAIL_SILENCE_VIOLATION", "CRASH", "HANG"];
+const ACTIVATED: string[] = ["NOT_MANIFESTED", ...FAILURES];
+
+/** As in the outcome table: activation among the injected, and each failure among the activated. */
+function measuresOf(target: Target): Measure[] {
+  const activation: Measure = {
+    name: `${target}: activated`,
+    counts: ({ outcome, record }) => (record.target === target ? ACTIVATED.includes(outcome) : undefined),
+  };
+  const failures = FAILURES.map(
+    (failure): Measure => ({
+      name: `${target}: ${failure}`,
+      outcome: failure,
+      counts: (run) => (activation.counts(run) ? run.outcome === failure : undefined),
+    }),
+  );
+  return target === "register" ? failures : [activation, ...failures];
+}
+
+export function likeness(spec: KernelSpec): Likeness {
+  const { bits, flip, plant, pipeline, faultCpus } = spec;
+  return {
+    essential: {
+      ...{ "--bits": bits, "--no-flip": !flip, "--plant": plant?.place, "--pipeline": pipeline },
+      "the number of faults in a run": faultCpus.length === 0 ? [1] : faultCpus.map(({ length }) => length),
+    },
+    incidental: {
+      ...{ "--arch": spec.arch, "--kernel": spec.kernel, "--cpus": spec.cpus, "--no-pin": !spec.pin },
+      ...{ "--workload": spec.workload, "--workload-arg": spec.args, "--coverage": spec.coverage },
+      ...{ "--function": spec.functions, "--range": spec.ranges, "--subsystem": spec.subsystems },
+      "--register": spec.registers,
+    },
+    harmful: FAILURES,
+    measures: spec.targets.flatMap(({ name }) => measuresOf(name)),
+    weighing: { obstacle: "a kernel's faults are drawn by place, with no weights" },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Likeness } from "../../../campaign/experiment.js";
+import type { ProgramSpec } from "./spec.js";
+
+function weighingOf({ fault }: ProgramSpec): Likeness["weighing"] {
+  if (fault.faults > 1) return { obstacle: "with several faults in a run, weights are those of combinations" };
+  if (fault.model === "stuck") return { obstacle: "a lasting defect is no likelier in a longer run" };
+  return { outcomes: ["SDC", "CORRUPTION", "CRASH", "HANG"] };
+}
+
+export function likeness(spec: ProgramSpec): Likeness {
+  const { fault, scope, oracle, argv } = spec;
+  return {
+    essential: {
+      ...{ "--model": fault.model, "--bits": fault.bits, "--faults": fault.faults, "--every": fault.every },
+      ...{ "--region": fault.regions.toSorted(), "--no-flip": !spec.flip, "--exhaustive": spec.exhaustive },
+    },
+    incidental: {
+      ...{ "the program": argv[0], "its arguments": argv.slice(1), "--stdin": spec.stdin },
+      ...{ "--function": scope.functions, "--within": scope.within, "--module": scope.modules },
+      ...{ "--output": oracle.outputs, "--ignore": oracle.ignore, "--tolerance": oracle.tolerance },
+      ...{ "--detected-exit": oracle.detectedExit, "--detected-pattern": oracle.detectedPattern },
+      ...{ "--check": oracle.check, "--oracle": oracle.module },
+    },
+    harmful: ["SDC"],
+    weighing: weighingOf(spec),
+    isCensus: spec.exhaustive,
+  };
+}

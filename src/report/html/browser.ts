@@ -1,0 +1,90 @@
+/// <reference lib="dom" />
+/// <reference lib="dom.iterable" />
+// The script of report.html, which holds it whole, so it can import only types. It sets text, and never markup.
+import type { Story } from "./stories.js";
+
+const PAGE_OF_STORIES = 25;
+
+interface Filter {
+  outcome: string;
+  text: string;
+}
+
+async function unpack(pack: HTMLElement): Promise<Story[]> {
+  const bytes = Uint8Array.from(atob(pack.textContent ?? ""), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function* matching({ outcome, text }: Filter): AsyncGenerator<Story> {
+  const number = /^\d+$/.test(text) ? Number(text) : undefined;
+  for (const pack of document.querySelectorAll<HTMLElement>(".pack")) {
+    const { outcomes = "", first, last } = pack.dataset;
+    if (outcome !== "" && !outcomes.split(" ").includes(outcome)) continue;
+    if (number !== undefined && (number < Number(first) || number > Number(last))) continue;
+    for (const story of await unpack(pack)) {
+      const isWanted = number === undefined ? story[2].toLowerCase().includes(text) : story[0] === number;
+      if (isWanted && (outcome === "" || story[1] === outcome)) yield story;
+    }
+  }
+}
+
+function element(tag: string, ...children: (Node | string)[]): HTMLElement {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function drawn([index, , text]: Story, replay: string): HTMLElement {
+  const [title = "", ...rest] = text.trimEnd().split("\n");
+  const story = rest.length > 0 ? [element("pre", rest.join("\n"))] : [];
+  return element("details", element("summary", title), ...story, element("pre", `${replay} ${index}`));
+}
+
+function start(form: HTMLFormElement, list: HTMLElement, more: HTMLElement): void {
+  const outcome = form.elements.namedItem("outcome") as HTMLSelectElement;
+  const text = form.elements.namedItem("text") as HTMLInputElement;
+  let current: AsyncGenerator<Story>;
+
+  const showMore = async (): Promise<void> => {
+    const stories = current;
+    more.hidden = true;
+    for (let shown = 0; shown < PAGE_OF_STORIES; shown++) {
+      const next = await stories.next();
+      if (stories !== current) return;
+      if (next.done) {
+        if (list.childElementCount === 1) list.firstElementChild?.setAttribute("open", "");
+        if (list.childElementCount === 0) list.append(element("p", "No run in this page matches."));
+        return;
+      }
+      list.append(drawn(next.value, form.dataset.replay ?? ""));
+    }
+    more.hidden = false;
+  };
+  const restart = (): Promise<void> => {
+    current = matching({ outcome: outcome.value, text: text.value.trim().toLowerCase() });
+    list.replaceChildren();
+    return showMore();
+  };
+  const follow = async (hash: string): Promise<void> => {
+    const index = /^#run-(\d+)$/.exec(hash)?.[1];
+    if (index === undefined) return;
+    outcome.value = "";
+    text.value = index;
+    await restart();
+    form.scrollIntoView();
+  };
+
+  form.addEventListener("input", restart);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  more.addEventListener("click", showMore);
+  window.addEventListener("hashchange", () => follow(location.hash));
+  // A second click on one link changes no hash.
+  document.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLAnchorElement && target.hash === location.hash) void follow(target.hash);
+  });
+  void restart();
+  void follow(location.hash);
+}
+
+const [form, list, more] = ["filter", "stories", "more"].map((id) => document.getElementById(id));
+if (form instanceof HTMLFormElement && list && more) start(form, list, more);

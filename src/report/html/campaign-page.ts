@@ -1,0 +1,58 @@
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { REPORT_FILE } from "../../campaign/folder.js";
+import type { Store } from "../../campaign/store.js";
+import type { Summary } from "../../campaign/summary.js";
+import { replaceFile } from "../../host/replace-file.js";
+import { quote } from "../../host/shell.js";
+import { comparesBuilds } from "../headline.js";
+import { kernelGrids } from "../kernel-tables.js";
+import { markup } from "../markup.js";
+import { buildsSections } from "./builds.js";
+import { Failures } from "./failures.js";
+import { opening } from "./opening.js";
+import { gridTable, idOf, PAGE_END, pageStart, type Section, section } from "./parts.js";
+import { programSections } from "./program.js";
+import { Sites } from "./sites.js";
+import { Stories } from "./stories.js";
+
+/** It reads the runs once, and keeps only what the page shows. */
+function sectionsOf(dir: string, store: Store, summary: Summary): Section[] {
+  const isProgram = "SDC" in summary.outcome_counts;
+  const [sites, failures] = [new Sites(), new Failures()];
+  const stories = new Stories(summary, `upset replay ${quote(dir)}`);
+  for (const run of store.records(store.firstMissing())) {
+    if (isProgram) sites.add(run);
+    failures.add(run);
+    stories.add(run);
+  }
+  return [
+    ...programSections(store, summary, sites),
+    ...kernelGrids(summary).map((grid) => ({ title: grid.title ?? "", body: gridTable(grid) })),
+    ...(comparesBuilds(summary) ? buildsSections(store, summary) : []),
+    ...failures.sections(),
+    ...stories.sections(),
+  ];
+}
+
+/** One file that needs nothing else. `dir` is the campaign's folder, as its replay commands name it. */
+export async function writeReport(dir: string, store: Store, summary: Summary, out?: string): Promise<string> {
+  const sections = sectionsOf(dir, store, summary);
+  const links = sections.map(({ title }) => markup`<a href="#${idOf(title)}">${title.replace(/ \(rows.*\)/, "")}</a>`);
+  const pieces = [
+    pageStart(
+      `upset ${summary.kind}: ${basename(dir)}`,
+      readFileSync(new URL("./browser.js", import.meta.url), "utf8"),
+    ),
+    opening(store.header, summary, store.findings() !== undefined),
+    markup`<nav>${links}</nav>\n`,
+    ...sections.map(section),
+    PAGE_END,
+  ];
+  const path = out ?? join(dir, REPORT_FILE);
+  await replaceFile(
+    path,
+    pieces.map(({ source }) => source),
+  );
+  return path;
+}

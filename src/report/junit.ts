@@ -1,0 +1,71 @@
+import type { RecordedRun } from "../campaign/experiment.js";
+import type { Store } from "../campaign/store.js";
+import { type Summary, summaryOf } from "../campaign/summary.js";
+import { caveats, gateLine, gateName, headline } from "./headline.js";
+import { type Markup, markup } from "./markup.js";
+import { SILENT } from "./outcomes.js";
+import { runText } from "./run-text.js";
+import { oneLine } from "./text.js";
+
+type Status = "passed" | "failure" | "error" | "skipped";
+
+interface Case {
+  group: string;
+  name: string;
+  status: Status;
+  message: string;
+  story?(): string;
+}
+
+const UNJUDGED = ["NO_INJECTION", "SKIP", "VACUOUS", "FLAKY", "TIMEOUT"];
+
+/** A run fails if it is a regression, or counts toward a missed gate. With no gate, a silent corruption does. */
+function statusOf({ outcome, record }: RecordedRun, { gates }: Summary): Status {
+  const failing = gates?.filter(({ passed }) => !passed).map((gate) => gate.outcome) ?? SILENT;
+  if (record.regression || failing.includes(outcome)) return "failure";
+  if (outcome === "ERROR") return "error";
+  return UNJUDGED.includes(outcome) ? "skipped" : "passed";
+}
+
+function* casesOf(store: Store, summary: Summary): Generator<Case> {
+  if (summary.runs_stored < summary.runs_planned) {
+    yield { group: "campaign", name: "is finished", status: "error", message: caveats(summary).join(" ") };
+  }
+  for (const gate of summary.gates ?? []) {
+    const status = gate.passed ? "passed" : "failure";
+    yield { group: "gates", name: gateName(gate), status, message: gateLine(gate, summary) };
+  }
+  for (const run of store.records(summary.runs_stored < summary.runs_planned ? store.firstMissing() : undefined)) {
+    const { index, outcome, record } = run;
+    yield {
+      group: String(record.sweep ?? "runs"),
+      name: record.scenario === undefined ? `run ${index}` : `${record.scenario} [${record.lane}] (run ${index})`,
+      status: statusOf(run, summary),
+      message: record.detail === undefined ? outcome : `${outcome}: ${record.detail}`,
+      story: () => runText(`run ${index}`, { ...record, outcome }),
+    };
+  }
+}
+
+function caseElement(kind: string, { group, name, status, message, story }: Case): Markup {
+  const opening = markup`<testcase classname="upset.${kind}.${oneLine(group)}" name="${oneLine(name)}"`;
+  if (status === "passed") return markup`    ${opening}/>\n`;
+  const verdict = markup`<${status} message="${oneLine(message)}">${status !== "skipped" && story?.()}</${status}>`;
+  return markup`    ${opening}>${verdict}</testcase>\n`;
+}
+
+/** A test case for each run and each gate. It reads the store twice, as the totals come first. */
+export function* junitLines(store: Store): Generator<string> {
+  const summary = summaryOf(store);
+  const count = { passed: 0, failure: 0, error: 0, skipped: 0 };
+  for (const { status } of casesOf(store, summary)) count[status]++;
+  const tests = Object.values(count).reduce((sum, each) => sum + each);
+  const totals = markup`tests="${tests}" failures="${count.failure}" errors="${count.error}"`;
+
+  yield markup`<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="upset" ${totals}>
+  <testsuite name="upset ${summary.kind}" ${totals} skipped="${count.skipped}">
+    <properties><property name="base_seed" value="${summary.base_seed}"/></properties>\n`.source;
+  for (const each of casesOf(store, summary)) yield caseElement(summary.kind, each).source;
+  yield markup`    <system-out>${headline(summary)}</system-out>\n  </testsuite>\n</testsuites>\n`.source;
+}
