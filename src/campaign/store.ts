@@ -74,6 +74,9 @@ function readHeader(db: Database.Database): Header {
   }
   const damage = db.pragma("quick_check(1)", { simple: true });
   if (damage !== "ok") throw new Error(`it is damaged: ${damage}`);
+  const sql = "SELECT run FROM runs WHERE NOT (json_valid(plan) AND json_valid(record) AND json_valid(facets))";
+  const damaged = db.prepare(sql).pluck().get();
+  if (damaged !== undefined) throw new Error(`run ${damaged} is damaged`);
   return JSON.parse(db.prepare("SELECT header FROM campaign").pluck().get() as string);
 }
 

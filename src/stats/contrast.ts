@@ -38,10 +38,13 @@ class Side {
     }
   }
 
-  /** Hits of unequal weight have the mean and variance of fewer hits that all weigh this much. */
+  /**
+   * Hits of unequal weight have the mean and variance of fewer hits that all weigh the same. A few hits can all be
+   * light by chance, so that weight is taken to be no less than it is over all runs.
+   */
   get scale(): number {
-    const { sum, squares } = this.hits > 0 ? this.#ofHits : this.#ofAll;
-    return sum === 0 ? 1 : squares / sum;
+    const scales = [this.#ofHits, this.#ofAll].map(({ sum, squares }) => (sum === 0 ? 0 : squares / sum));
+    return Math.max(...scales) || 1;
   }
 
   get variance(): number {

@@ -1,14 +1,15 @@
-import { cpSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { compare, merge, readRuns, replay, report, resume } from "../../dist/index.js";
+import { experimentOf, KINDS } from "../../dist/library/kinds.js";
 import { profileKey } from "../../src/campaign/profiles.ts";
 import { Store } from "../../src/campaign/store.ts";
 import { summaryOf } from "../../src/campaign/summary.ts";
-import { newFolder } from "../support/folders.ts";
-import { exported, ROOT, upset } from "../support/upset.ts";
-
-const FIXTURES = join(ROOT, "test/fixtures");
+import { newFolder, newPath } from "../support/folders.ts";
+import { FIXTURES, savedCampaign } from "../support/stores.ts";
+import { exported, upset } from "../support/upset.ts";
 
 function storeWith(outcomes) {
   const dir = newFolder();
@@ -48,31 +49,46 @@ test.each([
   ["newer", "Upgrade upset", (path) => new Database(path).exec("PRAGMA user_version = 99").close()],
   ["truncated", "cannot read", (path) => truncateSync(path, 5000)],
   ["not a database", "cannot read", (path) => writeFileSync(path, "hello ".repeat(100))],
+  [
+    "damaged in a run",
+    "run 0 is damaged",
+    (path) => new Database(path).exec("UPDATE runs SET record = '{\"a'").close(),
+  ],
   ["another program's", "not upset's", (path) => new Database(path).exec("PRAGMA application_id = 1").close()],
 ])("a store that is %s is refused and left untouched", async (_, reason, spoil) => {
   const { dir, path } = storeWith({ 0: "GOOD" });
   spoil(path);
   const before = readFileSync(path);
-  for (const args of [
-    ["resume", dir],
-    ["export", dir],
-    ["replay", dir, 0],
-  ]) {
-    expect(await upset(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(reason) });
+  expect(await upset(["resume", dir])).toMatchObject({ status: 2, stderr: expect.stringContaining(reason) });
+  const uses = [resume, report, (at) => replay(at, 0), (at) => compare(at, at), (at) => merge([at], newPath())];
+  for (const use of [...uses, async (at) => [...readRuns(at)]]) {
+    await expect(use(dir)).rejects.toMatchObject({ name: "UsageError", message: expect.stringContaining(reason) });
   }
   expect(readFileSync(path).equals(before)).toBe(true);
 });
 
-test.each(readdirSync(FIXTURES))("a campaign stored in %s opens whole", async (format) => {
-  const dir = newFolder();
-  cpSync(join(FIXTURES, format), dir, { recursive: true });
+const SAVED = readdirSync(FIXTURES)
+  .filter((name) => name.startsWith("format-"))
+  .flatMap((format) => readdirSync(join(FIXTURES, format)).map((kind) => [kind, format]));
+
+test("every kind has a saved campaign", () => {
+  expect(new Set(SAVED.map(([kind]) => kind))).toEqual(new Set(KINDS.map(({ experiment }) => experiment.kind)));
+});
+
+test.each(SAVED)("a %s campaign stored in %s opens whole, and is not changed by it", async (kind, format) => {
+  const dir = savedCampaign(kind, format);
   const saved = readFileSync(join(dir, "runs.jsonl"), "utf8").trim().split("\n");
   expect(saved).toHaveLength(12);
   expect(await exported(dir)).toMatchObject(saved.map((line) => JSON.parse(line)));
+  expect(readFileSync(await report(dir), "utf8")).toContain("seed 1");
+  expect((await merge([dir], newPath())).isComplete).toBe(true);
 
   const store = Store.openToRead(dir);
-  const [variant] = store.header.baseline.variants;
-  expect(summaryOf(store)).toMatchObject({ base_seed: 1, runs_counted: 12 });
-  expect(store.profile(profileKey(variant)).profile.ops).toHaveLength(20);
+  expect(summaryOf(store)).toMatchObject({ kind, base_seed: 1, runs_counted: 12 });
+  const variants = experimentOf(kind).sharing?.variants(store.header.baseline) ?? [];
+  for (const variant of variants) expect(store.profile(profileKey(variant)).timing.cpuMs).toBeGreaterThan(0);
   store[Symbol.dispose]();
+  expect(readFileSync(join(dir, "campaign.db")).equals(readFileSync(join(FIXTURES, format, kind, "campaign.db")))).toBe(
+    true,
+  );
 });

@@ -25,6 +25,20 @@ test("the example compares BusyBox's tar with GNU's", async () => {
   );
 });
 
+test("a suite and an allowlist read the same with a byte-order mark, CRLF and names that are not ASCII", async () => {
+  const suite = 'program = "tool"\n[[scenario]]\nname = "größe"\nstdin = """\nå\nb\n"""\ntree = [{ path = "日本" }]\n';
+  const allow = '[[allow]]\nreason = "geändert"\nobservable = "stdout"\n';
+  const runOf = async (save) => {
+    const files = ["--suite", fileOf("süite.toml", save(suite)), "--allow", fileOf("alløw.toml", save(allow))];
+    return (await diff("ls; cat", "true", ["--seed", 1, ...files])).run;
+  };
+  const [clean, saved] = await Promise.all(
+    [(text) => text, (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`].map(runOf),
+  );
+  expect(clean).toMatchObject({ outcome: "ALLOW", detail: "geändert", allowed: [{ a: "日本\nå\nb\n" }] });
+  expect(saved).toEqual(clean);
+});
+
 test("a suite can be TypeScript, and size its fixtures by --scale", async () => {
   const suite = fileOf(
     "suite.ts",

@@ -16,7 +16,7 @@ body {
   max-width: 72rem; margin: 0 auto; padding: 1.5rem 1.25rem 4rem; background: var(--paper); color: var(--ink);
   font: 15px/1.45 system-ui, sans-serif;
 }
-h1 { font-size: 1.6rem; line-height: 1.25; margin: .2rem 0 1rem; }
+h1 { font-size: 1.45rem; line-height: 1.25; margin: .2rem 0 1rem; }
 h2 { font-size: 1.2rem; margin: 2.4rem 0 .6rem; padding-top: .8rem; border-top: 1px solid var(--rule); }
 h3 { font-size: 1rem; margin: 1.5rem 0 .4rem; overflow-wrap: anywhere; }
 p { margin: .5rem 0; overflow-wrap: anywhere; }
@@ -48,7 +48,8 @@ svg { display: block; width: 100%; min-width: 7rem; height: 16px; overflow: visi
 .zero { stroke: var(--faint); stroke-dasharray: 2 2; }
 .dot { fill: var(--ink); }
 .listing { width: 100%; }
-.listing td, .listing th { padding: 0 .6rem; border: 0; min-width: 0; }
+.listing td, .listing th { padding: 0 .6rem; border: 0; min-width: 0; white-space: nowrap; }
+.listing th:first-child { padding-left: .6rem; min-width: 3.5rem; text-align: right; white-space: nowrap; }
 .listing thead th { border-bottom: 1px solid var(--rule); }
 .listing .code { width: 100%; text-align: left; white-space: pre; tab-size: 4; }
 .listing .hit { background: var(--shade); }
