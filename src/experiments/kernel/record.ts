@@ -64,8 +64,8 @@ export interface Story extends Verdict {
   faults: FaultRecord[];
   second_pass?: Verdict;
   console: string;
-  /** QEMU's, from the restore on. Absent for a run that the trace has settled. */
-  cpuMs?: number;
+  /** For the log: what the run cost. */
+  remark: string;
 }
 
 export function whereabouts(chain: readonly bigint[], symbols: Symbols): Whereabouts {

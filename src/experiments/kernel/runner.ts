@@ -4,7 +4,7 @@ import type { Story } from "./record.js";
 import { Rig } from "./rig.js";
 import type { Baseline, KernelShapes, Variant } from "./spec.js";
 import { survey } from "./survey/survey.js";
-import { runTrial, settled } from "./trial.js";
+import { reallyRun, settled } from "./trial.js";
 
 export class KernelRunner implements Runner<KernelShapes> {
   readonly #context: RunnerContext;
@@ -23,7 +23,7 @@ export class KernelRunner implements Runner<KernelShapes> {
     const { norm } = baseline;
     for (const { plan, timing } of jobs) {
       const allowance = { timeoutMs: this.#context.timeoutMs, usualCpuMs: timing?.cpuMs };
-      yield settled(rig, plan) ?? (await rig.inSession(norm, (session) => runTrial(session, plan, norm, allowance)));
+      yield settled(rig, plan) ?? (await reallyRun(rig, plan, norm, allowance));
     }
   }
 

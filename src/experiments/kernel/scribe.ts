@@ -50,7 +50,7 @@ export function reportOf(spec: KernelSpec, plan: Plan, attempt: Attempt<KernelSh
     return { outcome: "ERROR", record: { target, faults: [], detail: attempt.reason }, facets: { target }, files: [] };
   }
   const story = attempt.result;
-  const { outcome, console, cpuMs, ...record } = story;
+  const { outcome, console, remark, ...record } = story;
   const register = story.faults.length === 1 ? story.faults[0]?.register : undefined;
   return {
     outcome,
@@ -62,6 +62,6 @@ export function reportOf(spec: KernelSpec, plan: Plan, attempt: Attempt<KernelSh
       ...(spec.cpus > 1 && coreFacets(spec, plan, story)),
     },
     files: console === "" ? [] : [{ path: "console.txt", data: console }],
-    remark: cpuMs === undefined ? "settled by the trace" : `${cpuMs} ms`,
+    remark,
   };
 }

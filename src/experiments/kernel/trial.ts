@@ -1,10 +1,12 @@
+import { CAUSE } from "./arch/causes.js";
 import { readConsole } from "./console.js";
 import { type CourseParts, runCourse, stuckCore } from "./course.js";
 import type { Since } from "./crash.js";
 import { STOPS } from "./guest/boot.js";
 import { judgeFinished } from "./judge.js";
 import { type Allowance, limitsOf } from "./limits.js";
-import type { Story, Verdict } from "./record.js";
+import { MachineLost } from "./qemu/inbox.js";
+import { type Story, type Verdict, whereabouts } from "./record.js";
 import type { Rig, Session } from "./rig.js";
 import type { Fault, Norm, Plan } from "./spec.js";
 import { settledRecord } from "./strikes/describe.js";
@@ -35,7 +37,7 @@ export function settled(rig: Rig, { faults }: Plan): Story | undefined {
   if (fault.forecast !== null) return undefined;
   const record = settledRecord(rig, fault);
   const outcome = record.before === record.after ? "NO_INJECTION" : "NOT_ACTIVATED";
-  return { outcome, faults: [record], console: "" };
+  return { outcome, faults: [record], console: "", remark: "settled by the trace" };
 }
 
 function earliest(all: (number[] | undefined)[]): Since {
@@ -52,11 +54,9 @@ async function pass(parts: CourseParts, { results }: Norm): Promise<Verdict> {
   return verdict.outcome === "HANG" ? { ...verdict, hang: await stuckCore(parts.session) } : verdict;
 }
 
-/** One real run, from a guest that has just been restored. */
-export async function runTrial(session: Session, plan: Plan, norm: Norm, allowance: Allowance): Promise<Story> {
+async function runTrial(session: Session, strikes: Strike[], norm: Norm, allowance: Allowance): Promise<Story> {
   const { machine, rig } = session;
   const start = machine.cpuMs();
-  const strikes = strikesOf(session, plan);
   const activation = (): Since => earliest(strikes.map((strike) => strike.activatedAt()));
   const since = (): Since => activation() ?? earliest(strikes.map((strike) => strike.blame?.()));
   const parts = { session, errands: strikes, limits: limitsOf(session, norm, allowance), goal: STOPS.done, since };
@@ -72,7 +72,7 @@ export async function runTrial(session: Session, plan: Plan, norm: Norm, allowan
     ...verdict,
     faults,
     console: machine.console(),
-    cpuMs: machine.cpuMs() - start,
+    remark: `${machine.cpuMs() - start} ms`,
     ...more,
   });
 
@@ -87,4 +87,32 @@ export async function runTrial(session: Session, plan: Plan, norm: Norm, allowan
   if (!faults.some(({ latent }) => latent)) return story({ outcome });
   const limits = limitsOf(session, norm, allowance);
   return story({ outcome, second_pass: await pass({ ...parts, errands: [], limits, goal: STOPS.again }, norm) });
+}
+
+/** Undefined unless the fault can be to blame. */
+function storyOfLoss({ machine, rig }: Session, strikes: Strike[], loss: unknown): Story | undefined {
+  if (!(loss instanceof MachineLost) || loss.how === "died" || !strikes.some(({ isMade }) => isMade)) return undefined;
+  if (!strikes.some((strike) => strike.activatedAt())) for (const strike of strikes) strike.blame?.();
+  const faults = strikes.map((strike) => strike.record());
+  const told = { detail: loss.message, faults, console: machine.console(), remark: "at every try" };
+  if (loss.how === "froze") return { ...told, outcome: "HANG" };
+  const unknown = { cpu: null, ...whereabouts([], rig.symbols), latency: null, exception_latency: null };
+  return { ...told, outcome: "CRASH", crash: { cause: CAUSE.beyondEmulation, ...unknown } };
+}
+
+/** One real run. A fault that is the end of QEMU at every try is among the worst, and must not leave the rates. */
+export async function reallyRun(rig: Rig, plan: Plan, norm: Norm, allowance: Allowance): Promise<Story> {
+  const losses: (Story | undefined)[] = [];
+  const attempt = (session: Session): Promise<Story> => {
+    const strikes = strikesOf(session, plan);
+    return runTrial(session, strikes, norm, allowance).catch((error: unknown) => {
+      losses.push(storyOfLoss(session, strikes, error));
+      throw error;
+    });
+  };
+  return rig.inSession(norm, attempt).catch((error: unknown) => {
+    const [story] = losses;
+    if (story && losses.length > 1 && losses.every((each) => each?.outcome === story.outcome)) return story;
+    throw error;
+  });
 }

@@ -1,5 +1,12 @@
-/** QEMU died or froze. That says nothing of the guest, and the run is tried again in another. */
-export class MachineLost extends Error {}
+/** QEMU died or froze, and the run is tried again in another. It aborts in a state that it cannot emulate. */
+export class MachineLost extends Error {
+  constructor(
+    readonly how: "died" | "aborted" | "froze",
+    said = "",
+  ) {
+    super(`QEMU ${how} ${said}`.trim());
+  }
+}
 
 /** No command takes QEMU more than a few seconds, even on a loaded host. */
 export const FROZEN_AFTER_MS = 15_000;
@@ -36,7 +43,7 @@ export class Inbox<Message> {
 
   async take(): Promise<Message> {
     const message = await this.poll(FROZEN_AFTER_MS);
-    if (message === undefined) throw new MachineLost("QEMU froze");
+    if (message === undefined) throw new MachineLost("froze");
     return message;
   }
 }

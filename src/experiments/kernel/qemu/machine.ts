@@ -12,7 +12,9 @@ import { Qmp } from "./qmp.js";
 import { cpuMsOf, StallDetector } from "./stall.js";
 
 const POLL_MS = 10;
-const KEPT_STDERR = 1000;
+const KEPT_STDERR = 8000;
+/** A dump of the registers follows it. */
+const FATAL = /(?<=fatal: ).*|[Aa]ssertion.*/;
 const KEPT_CONSOLE = 256 * 1024;
 const SNAPSHOT = "ready";
 
@@ -172,7 +174,10 @@ export class Machine implements AsyncDisposable {
     });
     return new Promise((resolve) => {
       this.#child.on("close", (code, signal) => {
-        const loss = new MachineLost(`QEMU died (${signal ?? `status ${code}`}) ${stderr}`.trim());
+        const loss =
+          signal === "SIGABRT"
+            ? new MachineLost("aborted", `(${FATAL.exec(stderr)?.[0] ?? "with no reason given"})`)
+            : new MachineLost("died", `(${signal ?? `status ${code}`}) ${stderr}`);
         for (const { inbox } of [this.qmp, this.gdb]) inbox.close(loss);
         resolve();
       });

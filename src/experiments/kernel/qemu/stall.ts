@@ -41,7 +41,7 @@ export class StallDetector {
       this.#since = { progress, at: performance.now(), asleep: 0 };
       return false;
     }
-    if (performance.now() - since.at > FROZEN_AFTER_MS) throw new MachineLost("QEMU froze");
+    if (performance.now() - since.at > FROZEN_AFTER_MS) throw new MachineLost("froze");
     try {
       const { ticks } = statOf(this.#process);
       const threads = readdirSync(`${this.#process}/task`).map((id) => statOf(`${this.#process}/task/${id}`));
