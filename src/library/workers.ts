@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type CampaignResult, restore, startShard } from "../campaign/campaign.js";
-import type { Experiment } from "../campaign/experiment.js";
 import { adopt } from "../campaign/handout.js";
 import { RunMaker } from "../campaign/maker.js";
 import { TEXT } from "../campaign/option-types.js";
@@ -35,14 +34,11 @@ export async function workOnShard(options: WorkerOptions & { shard: string; out?
 }
 
 /** Resolves, with the number of runs that it made, when the campaign has ended or the signal is aborted. */
-export async function workOnQueue(
-  options: WorkerOptions & { queue: string },
-  experimentFor: (kind: string) => Experiment = experimentOf,
-): Promise<number> {
+export async function workOnQueue(options: WorkerOptions & { queue: string }): Promise<number> {
   checkOptions({ ...HOST_OPTIONS, campaign: TEXT, queue: QUEUE_URL }, options);
   const { queue: url, signal, onLog: log = () => {} } = options;
   using handout = openHandout(options);
-  const experiment = experimentFor(handout.header.kind);
+  const experiment = experimentOf(handout.header.kind);
   const { consume } = await import("../executors/queue/consumer.js");
   await restore(experiment, handout.header, options);
 

@@ -1,0 +1,36 @@
+// The two processes of bench/queue.ts. Usage: coordinator|worker URL DIR BATCH RUNS
+import { join } from "node:path";
+import { startCampaign } from "../dist/campaign/campaign.js";
+import type { Executor } from "../dist/campaign/executor.js";
+import { RunMaker } from "../dist/campaign/maker.js";
+import { Store } from "../dist/campaign/store.js";
+import { consume } from "../dist/executors/queue/consumer.js";
+import { meansOf } from "../dist/library/means.js";
+import { trivialExperiment } from "./trivial-experiment.ts";
+
+const [role, url = "", dir = "", batch, runs] = process.argv.slice(2);
+const experiment = trivialExperiment(Number(batch));
+
+async function coordinate(): Promise<void> {
+  const marks: { wallMs: number; cpuMs: number }[] = [];
+  const onProgress = ({ done, total }: { done: number; total: number }): void => {
+    if (done !== 1 && done !== total) return;
+    const { user, system } = process.cpuUsage();
+    marks.push({ wallMs: performance.now(), cpuMs: (user + system) / 1000 });
+  };
+  const settings = { out: dir, runs: Number(runs), seed: 1 };
+  await startCampaign(experiment, null, settings, await meansOf({ queue: url }), { onProgress });
+  console.log(JSON.stringify({ marks, peakMb: process.resourceUsage().maxRSS / 1024 }));
+}
+
+async function work(): Promise<void> {
+  using handout = Store.openFile(join(dir, "handout.db"));
+  const run: Executor["run"] = async (_baseline, jobs, report) => {
+    for (const job of jobs) report(job, { kind: "finished", result: null });
+  };
+  using maker = new RunMaker(experiment, handout.header, handout, { run } as Executor);
+  const idle = { stop: async () => {}, signal: undefined, log: () => {} };
+  await consume({ url, header: handout.header, maker, width: 16, ...idle });
+}
+
+await (role === "coordinator" ? coordinate() : work());

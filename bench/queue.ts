@@ -1,0 +1,64 @@
+// How many results one coordinator stores in a second, and whether its memory, or an export's, grows with the runs.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { check, MAIN, newFolder } from "./measure.ts";
+
+const run = promisify(execFile);
+const ROLES = ["--import", "tsx", fileURLToPath(new URL("./queue-roles.ts", import.meta.url))];
+/** That of kernel campaigns. RocksDB and A/B campaigns have batches of 1. */
+const BATCH = 16;
+
+const probe = createServer().listen(0, "127.0.0.1");
+await once(probe, "listening");
+const { port } = probe.address() as AddressInfo;
+await once(probe.close(), "close");
+const redis = spawn("redis-server", ["--bind", "127.0.0.1", "--port", String(port), "--save", ""], { stdio: "ignore" });
+process.on("exit", () => redis.kill());
+await setTimeout(500);
+
+async function campaign(batch: number, runs: number): Promise<{ dir: string; perSecond: number; peakMb: number }> {
+  const dir = newFolder();
+  const args = [`redis://127.0.0.1:${port}`, dir, String(batch), String(runs)];
+  const coordinator = run(process.execPath, [...ROLES, "coordinator", ...args]);
+  while (!existsSync(join(dir, "handout.db"))) await Promise.race([setTimeout(50), coordinator]);
+  await run(process.execPath, [...ROLES, "worker", ...args]);
+  const { marks, peakMb } = JSON.parse((await coordinator).stdout);
+  const [first, last] = marks;
+  const perSecond = (1000 * runs) / (last.wallMs - first.wallMs);
+  const cpu = `${((1000 * (last.cpuMs - first.cpuMs)) / runs).toFixed(0)} µs of its CPU each`;
+  console.log(`${runs} runs in batches of ${batch}: ${perSecond.toFixed(0)} a second, ${cpu}, ${peakMb.toFixed(0)} MB`);
+  return { dir, perSecond, peakMb };
+}
+
+async function peakMbOf(...args: string[]): Promise<number> {
+  const { stderr } = await run("sh", [
+    "-c",
+    'exec /usr/bin/time -f %M "$@" > /dev/null',
+    "sh",
+    process.execPath,
+    MAIN,
+    ...args,
+  ]);
+  return Number(stderr) / 1024;
+}
+
+check("results a second, one to a batch", (await campaign(1, 30_000)).perSecond, { atLeast: 2000 });
+const [small, large] = [await campaign(BATCH, 100_000), await campaign(BATCH, 1_000_000)];
+check("results a second, over a million", large.perSecond, { atLeast: 2000 });
+check("its peak memory, summary and report included, by that of 100,000", large.peakMb / small.peakMb, { atMost: 1.2 });
+
+for (const format of ["jsonl", "csv", "junit", "markdown"]) {
+  const [less, more] = [
+    await peakMbOf("export", small.dir, "--format", format),
+    await peakMbOf("export", large.dir, "--format", format),
+  ];
+  check(`export as ${format}: ${more.toFixed(0)} MB, by ${less.toFixed(0)}`, more / less, { atMost: 1.2 });
+}
+rmSync(large.dir, { recursive: true });
+redis.kill();

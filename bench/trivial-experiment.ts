@@ -1,0 +1,41 @@
+// An experiment whose runs cost nothing, so that only the coordinator's work is left. Its records are of a usual size.
+import { uniformInt } from "pure-rand/distribution/uniformInt";
+import type { Experiment, RunReport } from "../dist/campaign/experiment.js";
+import { groupRuns } from "../dist/campaign/findings.js";
+import { experimentOf } from "../dist/library/kinds.js";
+
+const { outcomes, unrated } = experimentOf("inject");
+const SHARES = ["SDC", "CRASH", "CRASH", "CORRUPTION", ...Array<string>(6).fill("NO_EFFECT")];
+
+export function reportOf(draw: number): RunReport {
+  const [name, line] = [`function_${draw % 199}`, draw % 1009];
+  const source = `/src/${name}.c:${line}`;
+  const callers = Array.from(
+    { length: 5 },
+    (_, depth) => `caller_${(draw >> depth) % 50} @ /src/main.c:${depth + line}`,
+  );
+  const fault = {
+    ...{ function: name, source, call_chain: [`${name} @ ${source}`, ...callers], module: "/bin/program" },
+    ...{ offset: `0x${(draw % 20_011).toString(16)}`, instruction: "mov 0x10(%rbx),%rax", corruption_type: "bit_flip" },
+    ...{ register: "rax", bit: draw % 64, before: `0x${draw.toString(16)}`, after: `0x${(draw ^ 1).toString(16)}` },
+  };
+  const outcome = SHARES[draw % SHARES.length] as string;
+  const record = { detail: `stdout differs at byte ${draw}`, weight: 64, faults: [fault] };
+  return { outcome, record, facets: { module: "program", "corruption type": "bit_flip" }, files: [] };
+}
+
+/** It passes for `inject`, so that upset's commands open its campaigns. */
+export function trivialExperiment(batchSize: number): Experiment {
+  return {
+    ...{ kind: "inject", module: "", outcomes, unrated },
+    batchSize: () => batchSize,
+    requirements: () => [],
+    prepare: async () => ({ baseline: null, binaries: [], repeatable: true }),
+    plan: (_baseline, _index, rng) => uniformInt(rng, 0, 2 ** 31 - 1),
+    createRunner: () => {
+      throw new TypeError("its runs need no runner");
+    },
+    createScribe: () => ({ describe: async (plan) => reportOf(plan as number), [Symbol.dispose]: () => {} }),
+    finish: (runs) => groupRuns(runs, ({ outcome }) => (outcome === "SDC" ? outcome : undefined)),
+  };
+}
