@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Experiment } from "../campaign/experiment.js";
 import { MOST_RUNS } from "../campaign/options.js";
 import type { ComparisonOptions } from "../experiments/differential/options.js";
-import { experiment as kernel, kernelRequirements } from "../experiments/kernel/experiment.js";
+import { experiment as kernel, kernelRequirements, OTHER_ARCHITECTURES } from "../experiments/kernel/experiment.js";
 import { TRACER_REQUIREMENTS } from "../experiments/process/experiment.js";
 import { experiment as program } from "../experiments/process/program/experiment.js";
 import { GDB } from "../experiments/process/tracer/gdb.js";
@@ -81,7 +81,7 @@ export const KERNEL: Kind = {
   paths: ["kernel", "vmlinux", "workload"],
   usualRuns: kernelOptions.runsOfTargets,
   needed: kernelRequirements({ arch: "x86_64" }),
-  optional: [GDB],
+  optional: [GDB, ...OTHER_ARCHITECTURES],
 };
 
 export const KINDS: readonly Kind[] = [ROCKSDB, INJECT, KERNEL, DIFF, RSYNC];

@@ -7,6 +7,7 @@ import { ARCHITECTURES } from "./arch/architectures.js";
 import { GUEST_FILES } from "./guest/boot.js";
 import { readyGuest } from "./guest/guest.js";
 import { builtPlugin } from "./guest/programs.js";
+import { SOURCE_BUILD_REQUIREMENTS } from "./guest/source-kernel.js";
 import { likeness } from "./likeness.js";
 import { planRun } from "./plan.js";
 import { type FaultRecord, OUTCOMES } from "./record.js";
@@ -26,6 +27,14 @@ export function kernelRequirements({ arch }: Pick<KernelSpec, "arch">): Requirem
   ];
   return all.filter(({ name }, index) => all.findIndex((other) => other.name === name) === index);
 }
+
+/** What only guests other than the default need. */
+export const OTHER_ARCHITECTURES: Requirement[] = [
+  ...Object.values(ARCHITECTURES)
+    .filter(({ debianKernel }) => debianKernel === undefined)
+    .flatMap(({ name, requirements }) => requirements.map((each) => ({ ...each, purpose: `--arch ${name} only` }))),
+  ...SOURCE_BUILD_REQUIREMENTS.map((each) => ({ ...each, purpose: "upset kernel build only" })),
+];
 
 function profileLines({ norm, functions, code }: Profile): string[] {
   const sum = (counts: number[]): number => counts.reduce((total, count) => total + count, 0);
