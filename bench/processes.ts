@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
+import { procFile, statOf } from "../dist/host/proc.js";
 
 export interface LiveProcess {
   pid: number;
@@ -8,14 +9,10 @@ export interface LiveProcess {
 
 export function processes(): LiveProcess[] {
   return readdirSync("/proc").flatMap((name) => {
-    try {
-      const stat = readFileSync(`/proc/${name}/stat`, "utf8");
-      const [state, parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-      const command = readFileSync(`/proc/${name}/cmdline`, "utf8");
-      return state === "Z" ? [] : [{ pid: Number(name), parent: Number(parent), command }];
-    } catch {
-      return [];
-    }
+    const stat = /^\d/.test(name) ? statOf(name) : undefined;
+    return !stat || stat.state === "Z"
+      ? []
+      : [{ pid: Number(name), parent: stat.parent, command: procFile(name, "cmdline") }];
   });
 }
 

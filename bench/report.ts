@@ -6,7 +6,7 @@ import { chromium } from "playwright-core";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { rngFor } from "../dist/campaign/seeds.js";
 import { Store } from "../dist/campaign/store.js";
-import { findOnPath } from "../dist/host/requirements.js";
+import { findOnPath } from "../dist/host/program-path.js";
 import { check, MAIN, newFolder, timed } from "./measure.ts";
 import { reportOf, trivialExperiment } from "./trivial-experiment.ts";
 

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { messageOf, UsageError } from "../host/errors.js";
-import { tryLock } from "../host/libc.js";
+import { tryLock } from "../host/lock.js";
 import type { RunFile } from "./experiment.js";
 
 export const STORE_FILE = "campaign.db";

@@ -1,3 +1,4 @@
+import { sum } from "../stats/sum.js";
 import type { RunReport } from "./experiment.js";
 import type { CampaignFolder } from "./folder.js";
 import { runsBelow, type Shard, WHOLE } from "./shard.js";
@@ -91,7 +92,7 @@ export class Ledger {
   }
 
   #announce(): void {
-    const done = Object.values(this.#counts).reduce((sum, count) => sum + count, 0);
+    const done = sum(Object.values(this.#counts));
     const { store, deadline, onProgress } = this.#parts;
     const limit = store.header.timelimitSeconds && { msLeft: Math.max(0, deadline - performance.now()) };
     onProgress?.({ done, total: runsBelow(this.#shard, store.header.runs), counts: { ...this.#counts }, ...limit });

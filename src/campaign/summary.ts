@@ -13,7 +13,7 @@ export interface Rate {
   high: number;
 }
 
-type Counts = Record<string, number>;
+export type Counts = Record<string, number>;
 
 /** The fields of summary.json that every kind of campaign has. */
 export interface Summary {

@@ -1,8 +1,9 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Executor } from "../campaign/executor.js";
 import type { Attempt, Job, Profiled, Shapes } from "../campaign/experiment.js";
 import { HostError, messageOf, UsageError } from "../host/errors.js";
+import { removeTree } from "../host/remove-tree.js";
 import { accessHint, assertSandbox, SANDBOX_SCRATCH } from "../host/sandbox.js";
 import { RequestFailed, Worker, WorkerDied, type WorkerOptions } from "./worker.js";
 
@@ -130,8 +131,7 @@ export class LocalExecutor implements Executor {
 
   [Symbol.asyncDispose](): Promise<void> {
     this.#closing ??= Promise.all(this.#slots.map(({ worker }) => worker?.[Symbol.asyncDispose]())).then(() =>
-      // A target that is still dying can be writing there.
-      rmSync(this.#options.scratch, { recursive: true, force: true, maxRetries: 5 }),
+      removeTree(this.#options.scratch),
     );
     return this.#closing;
   }

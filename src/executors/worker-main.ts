@@ -1,8 +1,10 @@
 // The program of a worker process. It answers one request at a time.
-import { mkdirSync, rmSync, statfsSync } from "node:fs";
+
+import { mkdirSync, statfsSync } from "node:fs";
 import type { Experiment, Runner, Shapes } from "../campaign/experiment.js";
 import { codeOf, HostError, messageOf } from "../host/errors.js";
-import { dieWithParent } from "../host/libc.js";
+import { dieWithParent } from "../host/kinship.js";
+import { removeTree } from "../host/remove-tree.js";
 import type { Reply, Request } from "./protocol.js";
 
 const LEAST_FREE_BYTES = 1024 ** 2;
@@ -17,7 +19,7 @@ function reply(message: Reply): Promise<void> {
 
 async function start(request: Extract<Request, { kind: "start" }>): Promise<void> {
   const { scratch, isScratchShared, timeoutMs } = request;
-  rmSync(scratch, { recursive: true, force: true });
+  removeTree(scratch);
   mkdirSync(scratch, { recursive: true });
 
   const assertRoom = (): void => {

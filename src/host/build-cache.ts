@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
-import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, renameSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { messageOf, UsageError } from "./errors.js";
-import { tryLock } from "./libc.js";
+import { tryLock } from "./lock.js";
+import { removeTree } from "./remove-tree.js";
 
 const LOCK_POLL_MS = 100;
 
@@ -45,13 +46,11 @@ export async function cachedBuild(
 
 async function buildInPlace(path: string, build: (output: string) => Promise<void>): Promise<void> {
   const draft = `${path}.draft`;
-  // A build that was interrupted or killed can still be writing there.
-  const clear = (): void => rmSync(draft, { recursive: true, force: true, maxRetries: 5 });
-  clear();
+  removeTree(draft);
   try {
     await build(draft);
     renameSync(draft, path);
   } finally {
-    clear();
+    removeTree(draft);
   }
 }

@@ -1,15 +1,25 @@
-import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
 import { messageOf, UsageError } from "./errors.js";
-import { findOnPath, isExecutable } from "./requirements.js";
+import { readPart } from "./read-part.js";
+
+export function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function findOnPath(name: string): string | undefined {
+  const paths = (process.env.PATH ?? "").split(delimiter).map((folder) => resolve(folder, name));
+  return paths.find((path) => isExecutable(path) && statSync(path).isFile());
+}
 
 function firstLine(path: string): string {
   try {
-    const fd = openSync(path, "r");
-    const head = Buffer.alloc(256);
-    const length = readSync(fd, head);
-    closeSync(fd);
-    return head.toString("utf8", 0, length).split("\n", 1)[0] ?? "";
+    return readPart(path, 0, 256).toString().split("\n", 1)[0] ?? "";
   } catch (error) {
     throw new UsageError(`cannot read ${path}: ${messageOf(error)}`);
   }

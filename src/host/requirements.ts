@@ -1,7 +1,6 @@
-import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
 import koffi from "koffi";
 import { UsageError } from "./errors.js";
+import { findOnPath } from "./program-path.js";
 
 /** Something that a campaign needs from the machine. upset names what is missing and never installs it. */
 export interface Requirement {
@@ -9,20 +8,6 @@ export interface Requirement {
   purpose: string;
   debianPackage: string;
   isMet(): boolean;
-}
-
-export function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-export function findOnPath(name: string): string | undefined {
-  const paths = (process.env.PATH ?? "").split(delimiter).map((folder) => resolve(folder, name));
-  return paths.find((path) => isExecutable(path) && statSync(path).isFile());
 }
 
 export function program(name: string, debianPackage: string, purpose: string): Requirement {

@@ -29,9 +29,9 @@ export interface SandboxOptions {
 }
 
 /**
- * Wraps a command so that it sees a read-only host, no network and no other process, and holds no capability.
- * Everything in the sandbox dies with the command, and the command dies with its parent. As process 1, it cannot be
- * killed or stopped from inside.
+ * Wraps a command so that it sees a read-only host, no network and no other process. Unless it keeps root, it holds
+ * no capability. Everything in the sandbox dies with the command, and the command dies with its parent. As process 1,
+ * it cannot be killed or stopped from inside.
  */
 export function sandboxed(command: readonly string[], { keepsRoot, scratch }: SandboxOptions = {}): string[] {
   const isRoot = keepsRoot && process.getuid?.() === 0;

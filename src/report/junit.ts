@@ -1,6 +1,7 @@
 import type { RecordedRun } from "../campaign/experiment.js";
 import type { Store } from "../campaign/store.js";
 import { type Summary, summaryOf } from "../campaign/summary.js";
+import { sum } from "../stats/sum.js";
 import { caveats, gateLine, gateName, headline } from "./headline.js";
 import { type Markup, markup } from "./markup.js";
 import { SILENT } from "./outcomes.js";
@@ -59,7 +60,7 @@ export function* junitLines(store: Store): Generator<string> {
   const summary = summaryOf(store);
   const count = { passed: 0, failure: 0, error: 0, skipped: 0 };
   for (const { status } of casesOf(store, summary)) count[status]++;
-  const tests = Object.values(count).reduce((sum, each) => sum + each);
+  const tests = sum(Object.values(count));
   const totals = markup`tests="${tests}" failures="${count.failure}" errors="${count.error}"`;
 
   yield markup`<?xml version="1.0" encoding="UTF-8"?>

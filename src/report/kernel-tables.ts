@@ -1,7 +1,6 @@
 // The tables of a kernel campaign, from the facets of its summary.
-import type { Summary } from "../campaign/summary.js";
+import type { Counts, Summary } from "../campaign/summary.js";
 import { byName, type Grid, share } from "./grid.js";
-import type { Counts } from "./tally.js";
 
 const TARGETS = ["stack", "register", "data", "code"];
 const OF_ACTIVATED: Record<string, string> = {

@@ -1,6 +1,5 @@
 import { EXAMPLES } from "../campaign/findings.js";
-
-export type Counts = Record<string, number>;
+import type { Counts } from "../campaign/summary.js";
 
 export interface Bin<Label> {
   label: Label;

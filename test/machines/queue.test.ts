@@ -7,7 +7,7 @@ import { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { Store } from "../../dist/campaign/store.js";
 import { queueName, resultsType } from "../../dist/executors/queue/messages.js";
-import { findOnPath } from "../../dist/host/requirements.js";
+import { findOnPath } from "../../dist/host/program-path.js";
 import { runInject } from "../../dist/index.js";
 import { newFolder, newPath } from "../support/folders.ts";
 import { build, fileOf } from "../support/inject.ts";

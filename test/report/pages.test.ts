@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { findOnPath } from "../../dist/host/requirements.js";
+import { findOnPath } from "../../dist/host/program-path.js";
 import { compare, readRuns, report } from "../../dist/index.js";
 import { newPath } from "../support/folders.ts";
 import { hostileDiff, hostileInject, NAME } from "../support/hostile.ts";

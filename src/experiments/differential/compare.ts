@@ -84,33 +84,3 @@ export function costDifferences(a: readonly Cost[], b: readonly Cost[]): Differe
     return isWorse ? [{ observable, path: null, a: Math.round(best), b: Math.round(typical) }] : [];
   });
 }
-
-/** A message without the names and numbers that it has in one scenario. */
-function gist(text: Value | null): string {
-  const [line = ""] = String(text ?? "").split("\n", 1);
-  return line
-    .replace(/"[^"]*"|'[^']*'|\S*\/\S*/g, "_")
-    .replace(/\b[0-9a-f]{16,}\b/g, "_")
-    .replace(/\d[\d,.]*/g, "N")
-    .slice(0, 100);
-}
-
-/** One status stands for many failures. A line that A alone says tells them apart, best of all one about a file. */
-function complaintIn(differences: readonly Difference[]): string {
-  const lines = differences.flatMap(({ observable, a }) =>
-    observable === "stderr" ? String(a ?? "").split("\n") : [],
-  );
-  const naming = lines.filter((line) => /"[^"]*"|'[^']*'/.test(line));
-  const [longest] = (naming.length > 0 ? naming : lines).map(gist).sort((x, y) => y.length - x.length);
-  return longest ? `: ${longest}` : "";
-}
-
-/** What scenarios have in common if they differ for one cause. `differences` must not be empty. */
-export function symptomOf(differences: readonly Difference[]): string {
-  const { observable, a, b } = differences[0] as Difference;
-  if (observable === "exit") return `exit ${a}, not ${b}${complaintIn(differences)}`;
-  if (observable === "type")
-    return a === null ? "a file is missing" : b === null ? "an extra file" : `a ${a}, not a ${b}`;
-  if (observable !== "stderr" && observable !== "stdout") return `${observable} differs`;
-  return a ? `${observable} says: ${gist(a)}` : `${observable} does not say: ${gist(b)}`;
-}

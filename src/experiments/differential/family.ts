@@ -1,9 +1,10 @@
-import { closeSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, readdirSync } from "node:fs";
 import { constants } from "node:os";
-import koffi from "koffi";
-import { adoptOrphans, checked, libc } from "../../host/libc.js";
+import { adoptOrphans } from "../../host/kinship.js";
+import { checked, libc } from "../../host/libc.js";
+import { procFile, statOf } from "../../host/proc.js";
+import { endingOf, reap, signalName } from "../../host/wait.js";
 
-const wait4 = libc.func("int wait4(int pid, void *status, int options, void *usage)");
 const kill = libc.func("int kill(int pid, int signal)");
 const poll = libc.func("int poll(void *fds, unsigned long count, int ms)");
 const syscall = libc.func("long syscall(long number, long first, long second)");
@@ -15,25 +16,14 @@ const SAMPLE_MS = 4;
 /** How long the helpers of a step may outlive it. */
 const LINGER_MS = 1000;
 
-const status = Buffer.alloc(4);
-const usage = Buffer.alloc(144);
-
 export function sleep(ms: number): void {
   poll(null, 0, ms);
-}
-
-function procFile(pid: string | number, name: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, "latin1");
-  } catch {
-    return ""; // It has just ended.
-  }
 }
 
 function descendants(): number[] {
   const children = new Map<number, number[]>();
   for (const name of readdirSync("/proc").filter((each) => /^\d/.test(each))) {
-    const parent = Number(/\) \S (\d+)[^)]*$/.exec(procFile(name, "stat"))?.[1]);
+    const parent = statOf(name)?.parent ?? 0;
     children.set(parent, [...(children.get(parent) ?? []), Number(name)]);
   }
   const found = [process.pid];
@@ -96,12 +86,11 @@ export class Family implements Disposable {
   /** False once there is no child left. */
   #reap(): boolean {
     for (;;) {
-      const pid = wait4(-1, status, WNOHANG, usage);
-      if (pid <= 0) return pid === 0 || koffi.errno() !== constants.errno.ECHILD;
-      const raw = status.readInt32LE();
-      const signal = Object.entries(constants.signals).find(([, number]) => number === (raw & 0x7f))?.[0];
-      this.#endings.set(pid, (raw & 0x7f) === 0 ? raw >> 8 : (signal ?? `signal ${raw & 0x7f}`));
-      for (const at of [0, 16]) this.cpuMs += usage.readUInt32LE(at) * 1000 + usage.readUInt32LE(at + 8) / 1000;
+      const reaped = reap(-1, WNOHANG);
+      if (typeof reaped === "string") return reaped === "not yet";
+      const ending = endingOf(reaped.raw);
+      if (ending) this.#endings.set(reaped.pid, ending.kind === "exited" ? ending.code : signalName(ending.signal));
+      this.cpuMs += reaped.cpuMs;
     }
   }
 

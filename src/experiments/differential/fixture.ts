@@ -12,10 +12,11 @@ import {
   symlinkSync,
   writeSync,
 } from "node:fs";
-import { makeNode, NS_PER_SECOND, setAttribute, setTimes } from "../../host/file-calls.js";
+import { makeNode, setAttribute, setTimes } from "../../host/file-calls.js";
 import { cString, toBytes } from "../../host/names.js";
 import { ACL_ATTRIBUTES, encodeAcl } from "./acl.js";
-import { DEFAULT_TIMES, type Entry, expand, modeOf, type Places, withFolders } from "./scenario.js";
+import { nanosecondsOf } from "./metadata.js";
+import { DEFAULT_TIMES, type Entry, expand, inOrder, modeOf, type Places } from "./scenario.js";
 
 const { S_IFBLK, S_IFCHR, S_IFIFO, S_IFSOCK } = constants;
 const NODE_TYPES = { fifo: S_IFIFO, socket: S_IFSOCK, char: S_IFCHR, block: S_IFBLK };
@@ -37,18 +38,14 @@ function numbersFrom(seed: number, size: number): Buffer {
   return known.subarray(0, size);
 }
 
-export function nanosecondsOf(time: number | string): bigint {
-  const [, sign, whole = "0", fraction = ""] = /^(-?)(\d+)(?:\.(\d+))?$/.exec(String(time)) ?? [];
-  return (sign ? -1n : 1n) * (BigInt(whole) * NS_PER_SECOND + BigInt(fraction.padEnd(9, "0").slice(0, 9)));
-}
-
 /** A sparse original gives a sparse copy. */
 function copyInto(fd: number, from: Buffer): void {
   const bytes = readFileSync(from);
-  const step = statSync(from).blocks * 512 < bytes.length ? BLOCK.length : Math.max(1, bytes.length);
+  const isSparse = statSync(from).blocks * 512 < bytes.length;
+  const step = isSparse ? BLOCK.length : Math.max(1, bytes.length);
   for (let at = 0; at < bytes.length; at += step) {
     const part = bytes.subarray(at, at + step);
-    if (step !== BLOCK.length || !part.equals(BLOCK.subarray(0, part.length))) writeSync(fd, part, 0, part.length, at);
+    if (!isSparse || !part.equals(BLOCK.subarray(0, part.length))) writeSync(fd, part, 0, part.length, at);
   }
   ftruncateSync(fd, bytes.length);
 }
@@ -94,9 +91,7 @@ function describe(entry: Entry, root: string): void {
 
 /** Makes a tree at `places.root`, the same to the nanosecond each time. It counts on a umask of 022. */
 export function buildFixture(tree: readonly Entry[], places: Places): void {
-  const entries = withFolders(tree);
-  const named = entries.filter(({ type }) => type !== "hardlink");
-  for (const entry of [...named, ...entries.filter(({ type }) => type === "hardlink")]) create(entry, places);
-  // A folder comes after what is in it, as it may forbid entry.
-  for (const entry of named.reverse()) describe(entry, places.root);
+  const { created, described } = inOrder(tree);
+  for (const entry of created) create(entry, places);
+  for (const entry of described) describe(entry, places.root);
 }

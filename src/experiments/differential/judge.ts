@@ -1,6 +1,6 @@
 import { globOf } from "../../host/glob.js";
 import { type Allowance, excuseFor } from "./allowlist.js";
-import { disputedKeys, symptomOf } from "./compare.js";
+import { disputedKeys } from "./compare.js";
 import type { Finding, Samples } from "./gate.js";
 import {
   COST_OBSERVABLES,
@@ -14,6 +14,7 @@ import {
 } from "./observation.js";
 import type { Scenario } from "./scenario.js";
 import type { DiffVerdict, Outcome } from "./spec.js";
+import { symptomOf } from "./symptom.js";
 
 export interface Evidence {
   scenario: Scenario;

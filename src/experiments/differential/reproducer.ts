@@ -1,17 +1,25 @@
 import { readFileSync, statSync } from "node:fs";
 import { toBytes } from "../../host/names.js";
 import { quote } from "../../host/shell.js";
+import { INTERMITTENT_RUNS } from "./gate.js";
 import { COST_OBSERVABLES, type Difference, TREE_OBSERVABLES } from "./observation.js";
 import { scriptsOf } from "./programs.js";
-import { argvOf, DEFAULT_TIMES, type Entry, modeOf, type Reading, type Scenario, withFolders } from "./scenario.js";
+import {
+  argvOf,
+  DEFAULT_TIMES,
+  type Entry,
+  inOrder,
+  modeOf,
+  type Reading,
+  type Scenario,
+  STEP_LIMIT_MS,
+} from "./scenario.js";
 import { quoteExpanding } from "./shell.js";
 import type { DiffBaseline, DiffVerdict } from "./spec.js";
 
 /** A larger input is copied from where it was. */
 const EMBEDDED_BYTES = 1024 ** 2;
 const SHOWN_DIFFERENCES = 20;
-const STEP_LIMIT_MS = 120_000;
-const INTERMITTENT_TRIES = 30;
 
 /** For each observable of a file, the command that prints it. */
 const PROBES: Record<string, string> = {
@@ -92,13 +100,12 @@ function metadataLines(entry: Entry): string[] {
 }
 
 function treeLines({ tree }: Scenario): string[] {
-  const entries = withFolders(tree);
-  const named = entries.filter(({ type }) => type !== "hardlink");
+  const { created, described } = inOrder(tree);
   const stamp = (flag: string, time: number): string => `find . -depth -exec touch -h${flag} -d @${time} {} +`;
   return [
-    ...[...named, ...entries.filter(({ type }) => type === "hardlink")].flatMap(creationLines),
+    ...created.flatMap(creationLines),
     ...[stamp("m", DEFAULT_TIMES.mtime), stamp("a", DEFAULT_TIMES.atime)],
-    ...named.reverse().flatMap(metadataLines),
+    ...described.flatMap(metadataLines),
   ];
 }
 
@@ -221,7 +228,7 @@ export HOME="$work" UPSET_ROOT="$root" UPSET_PORT=$port UPSET_PATH="$PATH:$work/
 mkdir "$work/a" "$work/b"
 ${installLines(baseline, scenario).join("\n")}
 
-for try in $(seq ${verdict.intermittent ? INTERMITTENT_TRIES : 1}); do
+for try in $(seq ${verdict.intermittent ? INTERMITTENT_RUNS : 1}); do
   perform b > "$work/B"
   perform a > "$work/A"
   (cd "$work" && diff -a -u B A) || exit 1

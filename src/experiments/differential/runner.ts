@@ -1,12 +1,12 @@
 import type { Job, Runner, RunnerContext } from "../../campaign/experiment.js";
 import { UsageError } from "../../host/errors.js";
 import { lastAtMost } from "../../host/sorted.js";
-import { symptomOf } from "./compare.js";
 import type { Sample } from "./observation.js";
 import type { Build, Scenario } from "./scenario.js";
 import { shrink } from "./shrink.js";
 import type { DiffBaseline, DiffResult, DiffShapes, DiffVerdict } from "./spec.js";
 import { Stage } from "./stage.js";
+import { symptomOf } from "./symptom.js";
 import { Trial } from "./trial.js";
 
 /** After this, a finding stays as small as it has got. */

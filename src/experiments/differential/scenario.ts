@@ -113,6 +113,8 @@ export function argvOf({ argv }: Step, { args }: Scenario): string[] {
 
 /** 2020-01-01, with the next day for the last read. The kernel then has reason to update that. */
 export const DEFAULT_TIMES = { mtime: 1_577_836_800, atime: 1_577_923_200 };
+/** Where nothing else sets one. */
+export const STEP_LIMIT_MS = 120_000;
 
 export function modeOf({ mode, type }: Entry): number {
   return mode ?? (type === "dir" ? 0o755 : 0o644);
@@ -129,4 +131,11 @@ export function withFolders(tree: readonly Entry[]): Entry[] {
     entries.set(entry.path, entry);
   }
   return [...entries.values()];
+}
+
+/** A hard link is made after its file. A folder is described after what is in it, as it may forbid entry. */
+export function inOrder(tree: readonly Entry[]): { created: Entry[]; described: Entry[] } {
+  const entries = withFolders(tree);
+  const named = entries.filter(({ type }) => type !== "hardlink");
+  return { created: [...named, ...entries.filter(({ type }) => type === "hardlink")], described: named.toReversed() };
 }

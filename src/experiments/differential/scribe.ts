@@ -1,9 +1,9 @@
 import type { Attempt, RunFile, RunReport, Scribe } from "../../campaign/experiment.js";
 import { toBytes } from "../../host/names.js";
-import { symptomOf } from "./compare.js";
 import type { Difference } from "./observation.js";
 import { reproducer } from "./reproducer.js";
 import type { DiffBaseline, DiffPlan, DiffResult, DiffShapes, DiffVerdict } from "./spec.js";
+import { symptomOf } from "./symptom.js";
 
 const MOST_DIFFERENCES = 200;
 const MOST_CHARACTERS = 2000;

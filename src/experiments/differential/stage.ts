@@ -1,9 +1,9 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, symlinkSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { RunnerContext } from "../../campaign/experiment.js";
 import { globOf } from "../../host/glob.js";
 import { fromBytes } from "../../host/names.js";
+import { removeTree } from "../../host/remove-tree.js";
 import { buildFixture } from "./fixture.js";
 import { keyOf, type Observation, type Sample } from "./observation.js";
 import { Port } from "./port.js";
@@ -78,7 +78,7 @@ export class Stage {
       seen.set(keyOf("type", `../${name}`), "left beside the tree");
     }
     if (left.length > 0 || existsSync(this.#path("tmp"))) {
-      spawnSync("sh", ["-c", 'chmod -R u+rwx "$@"; rm -rf "$@"', "sh", run, this.#path("tmp")]);
+      for (const path of [run, this.#path("tmp")]) removeTree(path);
     } else if (existsSync(run)) {
       rmdirSync(run);
     }

@@ -1,18 +1,9 @@
-import {
-  closeSync,
-  existsSync,
-  openSync,
-  readSync,
-  rmSync,
-  statSync,
-  unlinkSync,
-  writeFileSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, existsSync, rmSync, statSync, unlinkSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../host/errors.js";
 import { checked, libc } from "../../host/libc.js";
 import { toBytes } from "../../host/names.js";
+import { readPart } from "../../host/read-part.js";
 import { spawnInSession } from "../../host/spawn.js";
 import { Family, sleep } from "./family.js";
 import { keyOf, type Sample } from "./observation.js";
@@ -43,11 +34,8 @@ export interface StepContext {
 }
 
 function takeOutput(path: string): Buffer {
-  const bytes = Buffer.allocUnsafe(Math.min(statSync(path, { throwIfNoEntry: false })?.size ?? 0, MOST_OUTPUT_BYTES));
-  if (bytes.length === 0) return bytes;
-  const fd = openSync(path, "r");
-  readSync(fd, bytes, 0, bytes.length, 0);
-  closeSync(fd);
+  if (!statSync(path, { throwIfNoEntry: false })?.size) return Buffer.alloc(0);
+  const bytes = readPart(path, 0, MOST_OUTPUT_BYTES);
   unlinkSync(path);
   return bytes;
 }

@@ -3,7 +3,6 @@ import {
   type BigIntStats,
   chmodSync,
   closeSync,
-  constants,
   lstatSync,
   openSync,
   readdirSync,
@@ -15,19 +14,9 @@ import {
 import { NS_PER_SECOND, readAttributes, seekData } from "../../host/file-calls.js";
 import { fromBytes } from "../../host/names.js";
 import { ACL_ATTRIBUTES, decodeAcl } from "./acl.js";
+import { deviceOf, secondsText, typeOf } from "./metadata.js";
 import { keyOf, NOW, type Observation, type Value } from "./observation.js";
-import type { Entry } from "./scenario.js";
 
-const { S_IFMT, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK } = constants;
-const TYPES: Record<number, Entry["type"]> = {
-  [S_IFREG]: "file",
-  [S_IFDIR]: "dir",
-  [S_IFLNK]: "symlink",
-  [S_IFIFO]: "fifo",
-  [S_IFSOCK]: "socket",
-  [S_IFCHR]: "char",
-  [S_IFBLK]: "block",
-};
 /** Content up to this long is shown, not hashed. */
 const SHOWN_BYTES = 60;
 const SLASH = Buffer.from("/");
@@ -45,15 +34,6 @@ export interface SurveyOptions {
 }
 
 type Facts = [observable: string, value: Value][];
-
-export function typeOf(mode: number): NonNullable<Entry["type"]> {
-  return TYPES[mode & S_IFMT] ?? "file";
-}
-
-export function secondsText(ns: bigint): string {
-  const size = ns < 0n ? -ns : ns;
-  return `${ns < 0n ? "-" : ""}${size / NS_PER_SECOND}.${String(size % NS_PER_SECOND).padStart(9, "0")}`;
-}
 
 /** Stretches of zeros are passed over, written or not, so that a vast hole costs nothing. */
 function digestOf(fd: number, size: number): string {
@@ -174,9 +154,4 @@ export class Survey {
   #timeOf(ns: bigint): string {
     return ns >= this.#now[0] && ns <= this.#now[1] ? NOW : secondsText(ns);
   }
-}
-
-/** Major and minor. */
-export function deviceOf(rdev: bigint): [number, number] {
-  return [Number((rdev >> 8n) & 0xfffn), Number((rdev & 0xffn) | ((rdev >> 12n) & 0xfff00n))];
 }

@@ -5,11 +5,12 @@ import { INTERMITTENT_RUNS, passGate, type Samples, SIGNIFICANCE } from "./gate.
 import { judge, unexcused } from "./judge.js";
 import type { Difference, Observation, Sample } from "./observation.js";
 import type { Build, Scenario } from "./scenario.js";
+import { STEP_LIMIT_MS } from "./scenario.js";
 import type { DiffBaseline, DiffVerdict, Outcome } from "./spec.js";
 import type { Stage } from "./stage.js";
 
 /** On each step of B. A may take this many times as long as B has, and this much more. */
-const LIMITS = { ms: 120_000, factor: 20, spareMs: 10_000 };
+const LIMITS = { ms: STEP_LIMIT_MS, factor: 20, spareMs: 10_000 };
 
 /** One scenario, on B and on a build that is compared with it. */
 export class Trial {
@@ -97,7 +98,10 @@ export class Trial {
     const isRegression = isProven() && differences.length > 0;
     const intermittent = hangs() < a.length ? { runs: hangs(), p: chance() } : undefined;
     const verdict = this.#plain("TIMEOUT", `A timed out in ${hangs()} of ${a.length} runs, and B in none`);
-    return { ...verdict, differences, isRegression, intermittent, limitMs: this.#timeoutMs ?? LIMITS.spareMs };
+    // A reproducer holds both sides to this, so B must fit in it. Whole seconds keep the record the same between runs.
+    const roomForB = 1000 * Math.floor(Math.max(...b.map(({ cost }) => cost.wall)) / 500);
+    const limitMs = this.#timeoutMs ?? LIMITS.spareMs + roomForB;
+    return { ...verdict, differences, isRegression, intermittent, limitMs };
   }
 
   #plain(outcome: Outcome, detail: string): DiffVerdict {

@@ -12,7 +12,3 @@ export function bytesOf(value: bigint, length: number, { isBigEndian }: ByteOrde
   const bytes = Buffer.from(digits.padStart(2 * length, "0"), "hex");
   return isBigEndian ? bytes : bytes.reverse();
 }
-
-export function hex(value: bigint): string {
-  return `0x${value.toString(16)}`;
-}

@@ -1,7 +1,7 @@
 import { crashAtHandler, crashByConsole, crashByReset, PANIC, type Since } from "./crash.js";
 import { type Limits, RUNS_ON } from "./limits.js";
 import { type Verdict, whereabouts } from "./record.js";
-import type { Session } from "./rig.js";
+import type { Session } from "./session.js";
 import type { Appointment, Strike } from "./strikes/strike.js";
 
 const IDLE = /^\w*idle/;

@@ -1,11 +1,11 @@
 // Reads a dead kernel from outside, by its registers and memory. Its console only adds to that.
 import { UsageError } from "../../host/errors.js";
+import { hex } from "../../host/hex.js";
 import type { Death, Range } from "./arch/architecture.js";
 import { CAUSE } from "./arch/causes.js";
-import { hex } from "./bytes.js";
 import { readConsole } from "./console.js";
 import { type CrashRecord, type Verdict, whereabouts } from "./record.js";
-import type { Session } from "./rig.js";
+import type { Session } from "./session.js";
 
 export const PANIC = "panic";
 /** Both an oops and a panic call it once they have printed what they know. */

@@ -1,11 +1,11 @@
-import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { UsageError } from "../../host/errors.js";
+import { runGdb } from "../../host/gdb.js";
 import { assertMet } from "../../host/requirements.js";
 import { type Errand, runCourse } from "./course.js";
 import { STOPS } from "./guest/boot.js";
 import { limitsOf } from "./limits.js";
-import type { Session } from "./rig.js";
+import type { Session } from "./session.js";
 import type { Baseline, Plan } from "./spec.js";
 import { strikesOf } from "./trial.js";
 
@@ -60,8 +60,5 @@ export async function debugRun(session: Session, plan: Plan, baseline: Baseline,
     "x/i $pc",
   ];
   const symbols = baseline.guest.vmlinux === undefined ? [] : [baseline.guest.vmlinux];
-  const { error } = spawnSync(gdb.name, ["--quiet", ...symbols, ...commands.flatMap((each) => ["-ex", each])], {
-    stdio: "inherit",
-  });
-  if (error) throw error;
+  runGdb(gdb, symbols, commands);
 }

@@ -2,7 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Experiment, Finding, Picked, PrepareContext, Prepared, RecordedRun } from "../../campaign/experiment.js";
 import { groupRuns } from "../../campaign/findings.js";
-import { findOnPath, program, type Requirement } from "../../host/requirements.js";
+import { findOnPath } from "../../host/program-path.js";
+import { program, type Requirement } from "../../host/requirements.js";
+import { sum } from "../../stats/sum.js";
 import { ARCHITECTURES } from "./arch/architectures.js";
 import { GUEST_FILES } from "./guest/boot.js";
 import { readyGuest } from "./guest/guest.js";
@@ -37,7 +39,6 @@ export const OTHER_ARCHITECTURES: Requirement[] = [
 ];
 
 function profileLines({ norm, functions, code }: Profile): string[] {
-  const sum = (counts: number[]): number => counts.reduce((total, count) => total + count, 0);
   const [all, inKernel] = [sum(norm.times), sum(norm.kernelTimes)];
   const targets = functions.filter(({ isTarget }) => isTarget).map(({ instructions }) => instructions);
   const share = (100 * sum(targets)) / sum(functions.map(({ instructions }) => instructions));
@@ -60,7 +61,7 @@ async function prepare(spec: KernelSpec, context: PrepareContext<KernelShapes>):
     baseline: { guest, spec, norm },
     binaries: [findOnPath(ARCHITECTURES[spec.arch].qemu) as string, join(guest.folder, GUEST_FILES.ram)],
     repeatable: norm.isExact,
-    size: counts.length > 0 ? counts.reduce((sum, runs) => sum + runs) : undefined,
+    size: counts.length > 0 ? sum(counts) : undefined,
   };
 }
 

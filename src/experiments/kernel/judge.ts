@@ -1,17 +1,18 @@
-import { constants } from "node:os";
+import { endingOf, signalName } from "../../host/wait.js";
 import type { Report, Result } from "./guest/mailbox.js";
 import type { Verdict } from "./record.js";
 
-/** In words. Signals up to 15 have the same numbers on all four architectures. */
-export function endingOf({ status, head }: Result): string {
-  const signal = Object.entries(constants.signals).find(([, number]) => number === (status & 0x7f))?.[0];
-  const ending = (status & 0x7f) === 0 ? `exited with ${status >> 8}` : `was killed by ${signal ?? "a signal"}`;
+/** Signals up to 15 have the same numbers on all four architectures. */
+export function endingText({ status, head }: Result): string {
+  // init has no status for a process that it could not start or wait for.
+  const end = endingOf(status) ?? { kind: "exited", code: -1 };
+  const ending = end.kind === "exited" ? `exited with ${end.code}` : `was killed by ${signalName(end.signal)}`;
   const [line] = head.trim().split("\n", 1);
   return line ? `${ending}: ${line}` : ending;
 }
 
 function wrongIn(result: Result, usual: Result | undefined): string | undefined {
-  if (result.status !== usual?.status) return `the workload ${endingOf(result)}`;
+  if (result.status !== usual?.status) return `the workload ${endingText(result)}`;
   return result.size === usual.size && result.hash === usual.hash ? undefined : "the workload's output is wrong";
 }
 

@@ -1,4 +1,5 @@
-import type { Session } from "./rig.js";
+import { sum } from "../../stats/sum.js";
+import type { Session } from "./session.js";
 import type { Norm } from "./spec.js";
 
 /** Of the fault-free count, with enough more to print a few warnings. */
@@ -32,7 +33,7 @@ export function limitsOf(session: Session, { times }: Norm, { timeoutMs, usualCp
   if (timeoutMs !== undefined) return wallLimit(timeoutMs);
   const { machine } = session;
   // Left to the scheduler, one core may get the work of all.
-  const usual = times.reduce((sum, time) => sum + time);
+  const usual = sum(times);
   const mostCpuMs = machine.cpuMs() + CPU.factor * usualCpuMs + CPU.moreMs;
   return {
     time: Math.max(...session.times()) + INSTRUCTIONS.factor * usual + INSTRUCTIONS.more,

@@ -1,9 +1,10 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { pick, type Rng } from "../../campaign/seeds.js";
+import { hex } from "../../host/hex.js";
 import type { Architecture } from "./arch/architecture.js";
 import { ARCHITECTURES } from "./arch/architectures.js";
-import { bytesOf, hex } from "./bytes.js";
+import { bytesOf } from "./bytes.js";
 import { bytesAt, forecastOf } from "./forecast.js";
 import { PAGE } from "./qemu/probe.js";
 import type {

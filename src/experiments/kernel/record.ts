@@ -1,5 +1,5 @@
 // What a run comes to, in the words of the export.
-import { hex } from "./bytes.js";
+import { hex } from "../../host/hex.js";
 import type { Symbols } from "./guest/symbols.js";
 
 export const OUTCOMES = [

@@ -1,7 +1,7 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { MappedFile } from "../../host/mapped-file.js";
-import type { Architecture, Frame } from "./arch/architecture.js";
+import type { Architecture } from "./arch/architecture.js";
 import { ARCHITECTURES } from "./arch/architectures.js";
 import { GUEST_FILES } from "./guest/boot.js";
 import { hardwareOf } from "./guest/guest.js";
@@ -13,39 +13,10 @@ import { Tasks } from "./guest/tasks.js";
 import { MachineLost } from "./qemu/inbox.js";
 import { Machine } from "./qemu/machine.js";
 import type { Span } from "./qemu/probe.js";
+import { Session } from "./session.js";
 import type { KernelSpec, Norm, Variant } from "./spec.js";
 
 const MOST_TRIES = 3;
-
-/** A guest that has just been restored, with its workload about to start. */
-export class Session {
-  readonly memory: KernelMemory;
-
-  constructor(
-    readonly rig: Rig,
-    readonly machine: Machine,
-  ) {
-    this.memory = new KernelMemory(rig.arch, rig.symbols, machine.ram);
-  }
-
-  times(): number[] {
-    return Array.from({ length: this.machine.cpus }, (_, cpu) => this.machine.probe.time(cpu));
-  }
-
-  pc(cpu: number): Promise<bigint> {
-    return this.machine.register(cpu, this.rig.arch.frameRegisters.pc);
-  }
-
-  async frame(cpu: number): Promise<Frame> {
-    const { sp, link } = this.rig.arch.frameRegisters;
-    const { machine } = this;
-    return { pc: await this.pc(cpu), sp: await machine.register(cpu, sp), link: await machine.register(cpu, link) };
-  }
-
-  async callChain(cpu: number): Promise<bigint[]> {
-    return this.memory.callChain(await this.frame(cpu));
-  }
-}
 
 /** A worker's saved guest, and the QEMU that it keeps for running it. */
 export class Rig {

@@ -1,3 +1,4 @@
+import { sum } from "../../stats/sum.js";
 import { CAUSE } from "./arch/causes.js";
 import { readConsole } from "./console.js";
 import { type CourseParts, runCourse, stuckCore } from "./course.js";
@@ -7,7 +8,8 @@ import { judgeFinished } from "./judge.js";
 import { type Allowance, limitsOf } from "./limits.js";
 import { MachineLost } from "./qemu/inbox.js";
 import { type Story, type Verdict, whereabouts } from "./record.js";
-import type { Rig, Session } from "./rig.js";
+import type { Rig } from "./rig.js";
+import type { Session } from "./session.js";
 import type { Fault, Norm, Plan } from "./spec.js";
 import { settledRecord } from "./strikes/describe.js";
 import { RegisterStrike } from "./strikes/register.js";
@@ -41,7 +43,6 @@ export function settled(rig: Rig, { faults }: Plan): Story | undefined {
 }
 
 function earliest(all: (number[] | undefined)[]): Since {
-  const sum = (times: number[]): number => times.reduce((total, time) => total + time);
   return all.filter((times) => times !== undefined).sort((a, b) => sum(a) - sum(b))[0];
 }
 

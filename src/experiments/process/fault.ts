@@ -1,3 +1,4 @@
+import { hex } from "../../host/hex.js";
 import type { Memory } from "./tracer/memory.js";
 import type { RegisterName } from "./tracer/registers.js";
 import type { Thread } from "./tracer/thread.js";
@@ -17,13 +18,13 @@ export interface Flip {
 
 const CONDITION_FLAGS = { CF: 0, ZF: 6, SF: 7, OF: 11 };
 
+export function widthOf(operand: Operand): number {
+  return operand.type === "flag_flip" ? 32 : operand.bits;
+}
+
 export function flippableBits(operand: Operand): number[] {
   if (operand.type === "flag_flip") return Object.values(CONDITION_FLAGS);
   return Array.from({ length: operand.type === "bit_flip" ? 8 : operand.bits }, (_, bit) => bit);
-}
-
-export function hex(value: bigint | number): string {
-  return `0x${value.toString(16)}`;
 }
 
 export function maskOf(bits: readonly number[]): bigint {

@@ -1,4 +1,5 @@
 import type { Injection, RunEnd } from "./inject.js";
+import type { TimeLimits } from "./tracer/watchdog.js";
 
 export const OUTCOMES = ["SDC", "CORRUPTION", "CRASH", "HANG", "NO_EFFECT", "NO_INJECTION", "ERROR"] as const;
 export const UNRATED: readonly Outcome[] = ["NO_INJECTION", "ERROR"];
@@ -18,6 +19,15 @@ export interface Verdict {
   confirmed?: boolean;
 }
 
+/** Without figures: each worker calibrates its own limits, and a record is to depend on its seed alone. */
+export const BREACHES: Record<keyof TimeLimits, string> = {
+  cpuMs: "used too much CPU time",
+  idleMs: "slept for too long",
+  wallMs: "ran past --timeout",
+  threads: "had too many threads and processes",
+  memoryBytes: "held too much memory",
+};
+
 function judgeEnd(end: RunEnd): Verdict {
   switch (end.kind) {
     case "stopped":
@@ -25,7 +35,7 @@ function judgeEnd(end: RunEnd): Verdict {
     case "exited":
       return end.code === 0 ? { outcome: "NO_EFFECT" } : { outcome: "CRASH", detail: `exited with status ${end.code}` };
     case "timeout":
-      return { outcome: "HANG", detail: end.reason };
+      return { outcome: "HANG", detail: end.limit === "wallMs" ? end.reason : BREACHES[end.limit] };
     case "signal":
       // upset kills only after a run has ended, so this came from outside, as from the out-of-memory killer.
       if (end.signal === "SIGKILL") return { outcome: "ERROR", detail: "something other than upset killed the run" };

@@ -7,7 +7,7 @@ import {
   type SourceListing,
   sourceName,
 } from "../../campaign/listings.js";
-import { hex } from "./fault.js";
+import { hex } from "../../host/hex.js";
 import type { Fault } from "./record.js";
 import { sharedElfFile } from "./symbols/elf.js";
 import { isFile } from "./symbols/modules.js";

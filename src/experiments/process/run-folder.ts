@@ -1,16 +1,8 @@
-import {
-  closeSync,
-  fstatSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  rmSync,
-} from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { RunFile } from "../../campaign/experiment.js";
+import { readPart } from "../../host/read-part.js";
+import { removeTree } from "../../host/remove-tree.js";
 import type { Command } from "../../host/spawn.js";
 import type { Variant } from "./suite.js";
 
@@ -34,15 +26,7 @@ export class RunFolder implements Disposable {
   }
 
   outputTail(): string {
-    const fd = openSync(this.#output, "r");
-    try {
-      const { size } = fstatSync(fd);
-      const tail = Buffer.alloc(Math.min(size, KEPT_OUTPUT_BYTES));
-      readSync(fd, tail, 0, tail.length, size - tail.length);
-      return tail.toString();
-    } finally {
-      closeSync(fd);
-    }
+    return readPart(this.#output, -KEPT_OUTPUT_BYTES, KEPT_OUTPUT_BYTES).toString();
   }
 
   /** The output and the regular files, outermost first, as far as they fit. */
@@ -54,7 +38,7 @@ export class RunFolder implements Disposable {
       for (const name of readdirSync(join(this.path, folder))) {
         const path = join(folder, name);
         const stats = lstatSync(join(this.path, path), { throwIfNoEntry: false });
-        if (stats?.isDirectory() && withSubfolders) folders.push(path);
+        if (stats?.isDirectory() && withSubfolders && (stats.mode & 0o500) === 0o500) folders.push(path);
         if (!stats?.isFile() || stats.size > room || (stats.mode & 0o400) === 0) continue;
         room -= stats.size;
         files.push({ path, data: readFileSync(join(this.path, path)) });
@@ -64,6 +48,6 @@ export class RunFolder implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    for (const path of [this.path, this.#output]) rmSync(path, { recursive: true, force: true });
+    for (const path of [this.path, this.#output]) removeTree(path);
   }
 }

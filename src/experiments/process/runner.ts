@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { Job, Profiled, Runner, RunnerContext } from "../../campaign/experiment.js";
 import { UsageError } from "../../host/errors.js";
+import { GDB } from "../../host/gdb.js";
 import { assertMet } from "../../host/requirements.js";
 import { accessHint } from "../../host/sandbox.js";
 import { Injector, type RunEnd } from "./inject.js";
@@ -9,7 +10,7 @@ import type { Profile } from "./profile/profile.js";
 import { RunFolder } from "./run-folder.js";
 import type { ProcessBaseline, ProcessResult, ProcessShapes, ProcessSuite, Variant } from "./suite.js";
 import { profileLimits, runLimits } from "./time-limits.js";
-import { GDB, handToGdb } from "./tracer/gdb.js";
+import { handToGdb } from "./tracer/gdb.js";
 import { Tracee } from "./tracer/tracee.js";
 import type { TimeLimits } from "./tracer/watchdog.js";
 

@@ -1,5 +1,6 @@
 import type { Attempt, RunReport, Scribe } from "../../campaign/experiment.js";
-import { hex } from "./fault.js";
+import { hex } from "../../host/hex.js";
+import { widthOf } from "./fault.js";
 import type { Injection, RunEnd } from "./inject.js";
 import type { Fault, Location, ProcessRecord } from "./record.js";
 import type { Site } from "./site.js";
@@ -91,7 +92,7 @@ export class ProcessScribe<Spec> implements Scribe<ProcessShapes<Spec>> {
       register: operand.name,
       corruption_type: operand.type,
       bit: site.bit,
-      width: operand.type === "flag_flip" ? 32 : operand.bits,
+      width: widthOf(operand),
       before: injection.before,
       after: injection.after,
     };

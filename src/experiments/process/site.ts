@@ -7,8 +7,8 @@ export interface Site {
   /** `index` counts from 1. */
   op: Waypoint & { index: number; isOneThread?: boolean };
   call: Waypoint & { target: string };
-  /** `index` counts from 0, among the `of` critical instructions that the call executes. */
-  instruction: CriticalInstruction & { hit: number; index: number; of: number };
+  /** `index` counts from 0, among the critical instructions that the call executes. */
+  instruction: CriticalInstruction & { hit: number; index: number };
   bit: number;
 }
 
@@ -40,7 +40,7 @@ export function pickSite(profile: Profile, rng: Rng): Site | undefined {
   return {
     op: { ...op, index: opIndex + 1, isOneThread: profile.isOneThread },
     call: { place: target.place, hit: call.hit, target: name },
-    instruction: { ...instruction, hit, index, of: path.length },
+    instruction: { ...instruction, hit, index },
     bit: pick(rng, flippableBits(instruction.operand)),
   };
 }

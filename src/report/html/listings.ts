@@ -1,4 +1,5 @@
 // Source and disassembly, with the outcomes of the faults that landed on each line.
+
 import { basename } from "node:path";
 import {
   type Disassembly,
@@ -8,8 +9,10 @@ import {
   sourceName,
 } from "../../campaign/listings.js";
 import type { Store } from "../../campaign/store.js";
+import type { Counts } from "../../campaign/summary.js";
+import { sum } from "../../stats/sum.js";
 import { type Content, type Markup, markup } from "../markup.js";
-import { type Bin, byHarm, type Counts, sumOf } from "../tally.js";
+import { type Bin, byHarm, sumOf } from "../tally.js";
 import { counted, figure } from "../text.js";
 import { note, notice, runLinks } from "./parts.js";
 import type { Site, Sites } from "./sites.js";
@@ -101,7 +104,7 @@ function rows(lines: readonly Line[]): Content {
 }
 
 function drawn({ title, counts, lines, warning }: Listing, rank: number): Markup {
-  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const total = sum(Object.values(counts));
   const head = Object.values(COLUMNS).map((name) => markup`<th>${name}</th>`);
   return markup`<details${rank < OPEN_LISTINGS && " open"}><summary><code>${title}</code>:
 <b>${figure(counts.SDC ?? 0)} SDC</b> from ${counted(total, "fault")}</summary>${warning && notice(warning)}

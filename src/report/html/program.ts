@@ -1,10 +1,10 @@
 // The sections of a campaign on a program.
 import { basename } from "node:path";
 import type { Store } from "../../campaign/store.js";
-import type { Summary } from "../../campaign/summary.js";
+import type { Counts, Summary } from "../../campaign/summary.js";
 import { byName, share } from "../grid.js";
 import { type Content, markup } from "../markup.js";
-import { type Bin, byHarm, type Counts, failuresIn } from "../tally.js";
+import { type Bin, byHarm, failuresIn } from "../tally.js";
 import { figure } from "../text.js";
 import { listings } from "./listings.js";
 import { cell, note, rateBar, runLinks, type Section, table } from "./parts.js";

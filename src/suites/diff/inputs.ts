@@ -1,8 +1,8 @@
 import { type BigIntStats, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename } from "node:path";
 import { ACL_ATTRIBUTES, decodeAcl } from "../../experiments/differential/acl.js";
+import { deviceOf, secondsText, typeOf } from "../../experiments/differential/metadata.js";
 import type { Entry } from "../../experiments/differential/scenario.js";
-import { deviceOf, secondsText, typeOf } from "../../experiments/differential/survey.js";
 import { messageOf, UsageError } from "../../host/errors.js";
 import { readAttributes } from "../../host/file-calls.js";
 import { cString, fromBytes, toBytes } from "../../host/names.js";

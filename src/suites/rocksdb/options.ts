@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { TEXT, wholeNumber } from "../../campaign/option-types.js";
+import { FLAG, listOf, TEXT, wholeNumber } from "../../campaign/option-types.js";
 import { UsageError } from "../../host/errors.js";
 import { checkedOverrides } from "./overrides.js";
 import { MEMTABLE_ADD, OPS } from "./sites.js";
@@ -36,17 +36,17 @@ export interface RocksdbOptions {
 export const ROCKSDB_OPTIONS = {
   op: TEXT.optional(),
   entryFn: TEXT.optional(),
-  targetFn: z.array(TEXT).max(64).optional(),
+  targetFn: listOf(TEXT, 64).optional(),
   stressCmd: TEXT.optional(),
   rocksdbPrefix: TEXT.optional(),
   maxKey: wholeNumber(1, 1_000_000).optional(),
   stressFlag: z.record(z.string(), z.string()).optional(),
-  randomizeStressFlags: z.boolean().optional(),
+  randomizeStressFlags: FLAG.optional(),
   variants: wholeNumber(1, 1024).optional(),
   variantSeed: wholeNumber(1, 2 ** 31).optional(),
   stopAfter: wholeNumber(0, 1_000_000).optional(),
-  fastForward: z.boolean().optional(),
-  flip: z.boolean().optional(),
+  fastForward: FLAG.optional(),
+  flip: FLAG.optional(),
 } satisfies Record<keyof RocksdbOptions, z.ZodType>;
 
 /** Each variant costs one profiled run. A db_stress run is long, and varied in itself. */

@@ -4,7 +4,6 @@ export type Flags = Record<string, string>;
 export type Workload = "db_stress" | "bundled";
 
 export interface FlagGroup {
-  name: string;
   reason: string;
   /** Whether a finding could no longer be blamed on the flip if one of these changed. */
   locked: boolean;
@@ -16,7 +15,7 @@ export interface FlagGroup {
 /** The bundled workload has the locked groups built in, and takes no flags for them. */
 export const PRESET: readonly FlagGroup[] = [
   {
-    name: "workload",
+    // Workload
     reason: "writes and deletes over few keys, with frequent flushes and compactions, give keys many versions",
     locked: false,
     both: {
@@ -47,7 +46,7 @@ export const PRESET: readonly FlagGroup[] = [
     bundled: { ops_per_thread: "200", max_key: "100", block_size: "512", bloom_bits: "10" },
   },
   {
-    name: "one thing at a time",
+    // One thing at a time
     reason: "with other work going on, a finding could come from another op than the one that took the fault",
     locked: true,
     db_stress: {
@@ -60,7 +59,7 @@ export const PRESET: readonly FlagGroup[] = [
     },
   },
   {
-    name: "integrity checks",
+    // Integrity checks
     reason: "a corruption is silent only if it gets past every check that RocksDB has",
     locked: false,
     both: {
@@ -79,7 +78,7 @@ export const PRESET: readonly FlagGroup[] = [
     bundled: { verify_compression: "1" },
   },
   {
-    name: "no other faults",
+    // No other faults
     reason: "the flip has to be the only fault in a run",
     locked: true,
     db_stress: {
@@ -96,7 +95,7 @@ export const PRESET: readonly FlagGroup[] = [
     },
   },
   {
-    name: "scratch space",
+    // Scratch space
     reason: "RocksDB would otherwise preallocate a log as large as the 1 GiB write buffer",
     locked: false,
     db_stress: { allow_fallocate: "0" },

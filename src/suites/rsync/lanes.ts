@@ -28,22 +28,20 @@ interface Transport {
 
 const CONFIG = "{{root}}/etc/rsyncd.conf";
 const TCP = { prefix: "rsync://127.0.0.1:{{port}}/m/", isConfined: true, args: [], listens: true };
+const PIPED = {
+  ...{ prefix: "host::m/", isConfined: true, args: [] },
+  env: { RSYNC_CONNECT_PROG: `exec ${SERVER} --daemon --config="$UPSET_ROOT/etc/rsyncd.conf"` },
+};
 
 const TRANSPORTS = {
   ssh: { prefix: "host:", isConfined: false, args: ["-e", "local-shell", `--rsync-path=${SERVER}`] },
-  daemon: {
-    ...{ prefix: "host::m/", isConfined: true, args: [], module: [] },
-    env: { RSYNC_CONNECT_PROG: `exec ${SERVER} --daemon --config="$UPSET_ROOT/etc/rsyncd.conf"` },
-  },
+  daemon: { ...PIPED, module: [] },
   tcpdaemon: { ...TCP, module: [] },
   "tcpdaemon-auth": {
     ...{ ...TCP, prefix: "rsync://tester@127.0.0.1:{{port}}/m/", env: { RSYNC_PASSWORD: "secret" } },
     module: ["auth users = tester", "secrets file = {{root}}/etc/secrets"],
   },
-  "daemon-chroot": {
-    ...{ prefix: "host::m/", isConfined: true, args: [], module: ["use chroot = yes"] },
-    env: { RSYNC_CONNECT_PROG: `exec ${SERVER} --daemon --config="$UPSET_ROOT/etc/rsyncd.conf"` },
-  },
+  "daemon-chroot": { ...PIPED, module: ["use chroot = yes"] },
   rrsync: {
     ...{ prefix: "host:", isConfined: true, args: ["-e", "forced-shell"] },
     refuses:

@@ -19,7 +19,7 @@ export interface Transfer {
   /** Only the lanes whose names match. */
   lanes?: RegExp;
   /** What follows: another transfer on the same lane, with these arguments in place of the first's, or a command. */
-  after?: ({ args: string[] } | { argv: string[]; stdin?: string })[];
+  after?: ({ args: string[] } | { argv: string[] })[];
   expectExit?: number[];
   /** It is right for the tree to stay as it is. */
   isIdle?: boolean;

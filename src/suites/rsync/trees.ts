@@ -37,7 +37,7 @@ export function moved(tree: readonly Entry[], from: string, to: string): Entry[]
 /** The only user that an ordinary user's sandbox knows is themselves. */
 const OTHER_USER = process.getuid?.() === 0 ? 1234 : process.getuid?.();
 export const ACL = `u::rw,u:${OTHER_USER}:r,g::r,m::r,o::-`;
-export const DIR_ACL = `u::rwx,u:${OTHER_USER}:rx,g::rx,m::rx,o::-`;
+const DIR_ACL = `u::rwx,u:${OTHER_USER}:rx,g::rx,m::rx,o::-`;
 
 /** A small source. One file has an odd time, and one is long enough for the delta algorithm. */
 export const SOURCE: Entry[] = [

@@ -1,9 +1,9 @@
 // What ppc and ppc64le share.
 import { execFileSync } from "node:child_process";
 import { writeSync } from "node:fs";
+import { hex } from "../../../host/hex.js";
 import { MappedFile } from "../../../host/mapped-file.js";
 import { program } from "../../../host/requirements.js";
-import { hex } from "../bytes.js";
 import type { KernelMemory } from "../guest/memory.js";
 import type { Architecture, Death, Frame, Instruction, Oops, Range } from "./architecture.js";
 import { CAUSE } from "./causes.js";

@@ -1,5 +1,7 @@
 // What x86_64 and i386 share.
+
 import { createRequire } from "node:module";
+import { GDB } from "../../../host/gdb.js";
 import { program, type Requirement } from "../../../host/requirements.js";
 import type { KernelMemory } from "../guest/memory.js";
 import { ALL_BITS, type Architecture, type Death, type Frame, type Instruction, type Oops } from "./architecture.js";
@@ -86,7 +88,7 @@ export function x86(
   return {
     wordBytes: bits / 8,
     isBigEndian: false,
-    gdb: program("gdb", "gdb", "replay --gdb only"),
+    gdb: GDB,
     kernelLine: "console=ttyS0 earlyprintk=ttyS0 no_timer_check",
     exceptionEntries: (memory) => memory.physicalOfAll(EXCEPTIONS.map((name) => `asm_exc_${name}`)),
     crashHandlers: ["die", "__die", "die_addr"],

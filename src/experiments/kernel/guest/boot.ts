@@ -1,8 +1,8 @@
 import { closeSync, ftruncateSync, openSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../../host/errors.js";
+import { hex } from "../../../host/hex.js";
 import { runTethered } from "../../../host/tethered.js";
-import { hex } from "../bytes.js";
 import type { Hardware } from "../qemu/command-line.js";
 import { MachineLost } from "../qemu/inbox.js";
 import { Machine } from "../qemu/machine.js";

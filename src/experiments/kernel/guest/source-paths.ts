@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { posix } from "node:path";
+import { hex } from "../../../host/hex.js";
 import { lastAtMost } from "../../../host/sorted.js";
 import type { Mark } from "../arch/architecture.js";
-import { hex } from "../bytes.js";
 import type { KernelMemory } from "./memory.js";
 import type { KernelSymbol } from "./symbols.js";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { UsageError } from "../../../host/errors.js";
+import { hex } from "../../../host/hex.js";
 import { lastAtMost } from "../../../host/sorted.js";
-import { hex } from "../bytes.js";
 
 export interface KernelSymbol {
   name: string;
@@ -75,7 +75,7 @@ export class Symbols {
   /** As in `vfs_read+0x1c`, or the bare address. */
   describe(address: bigint): string {
     const location = this.locate(address);
-    return location ? `${location.name}+0x${location.offset.toString(16)}` : hex(address);
+    return location ? `${location.name}+${hex(location.offset)}` : hex(address);
   }
 
   #add(symbol: KernelSymbol): void {

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { ftruncateSync, readSync } from "node:fs";
 import type { Duplex } from "node:stream";
 import { MappedFile } from "../../../host/mapped-file.js";
+import { statOf } from "../../../host/proc.js";
 import type { Architecture } from "../arch/architecture.js";
 import { bytesOf, numberOf } from "../bytes.js";
 import { FD, type Hardware, qemuArguments } from "./command-line.js";
@@ -9,7 +10,7 @@ import { GdbStub, type Halt } from "./gdb-stub.js";
 import { MachineLost } from "./inbox.js";
 import { PROBE_BYTES, Probe } from "./probe.js";
 import { Qmp } from "./qmp.js";
-import { cpuMsOf, StallDetector } from "./stall.js";
+import { StallDetector } from "./stall.js";
 
 const POLL_MS = 10;
 const KEPT_STDERR = 8000;
@@ -125,7 +126,7 @@ export class Machine implements AsyncDisposable {
   }
 
   cpuMs(): number {
-    return cpuMsOf(this.#child.pid as number);
+    return statOf(this.#child.pid as number)?.cpuMs ?? Number.NaN;
   }
 
   /** What the guest has printed since it was restored, up to 256 KiB. */

@@ -1,6 +1,6 @@
-import { hex } from "../bytes.js";
+import { hex } from "../../../host/hex.js";
 import { type FaultRecord, whereabouts } from "../record.js";
-import type { Session } from "../rig.js";
+import type { Session } from "../session.js";
 import type { RegisterFault } from "../spec.js";
 import type { Appointment, Strike } from "./strike.js";
 

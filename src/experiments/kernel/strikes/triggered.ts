@@ -1,5 +1,5 @@
 import type { FaultRecord } from "../record.js";
-import type { Session } from "../rig.js";
+import type { Session } from "../session.js";
 import type { CodeFault } from "../spec.js";
 import { codeRecord } from "./describe.js";
 import { type Appointment, changed, lengthOf, type Strike } from "./strike.js";

@@ -3,9 +3,9 @@ import { readConsole } from "../console.js";
 import { type Errand, runCourse } from "../course.js";
 import { STOPS } from "../guest/boot.js";
 import type { Report } from "../guest/mailbox.js";
-import { endingOf } from "../judge.js";
+import { endingText } from "../judge.js";
 import { wallLimit } from "../limits.js";
-import type { Session } from "../rig.js";
+import type { Session } from "../session.js";
 
 export const USUAL_TIMEOUT_MS = 120_000;
 const START_FAILURE = "cannot start the workload";
@@ -39,7 +39,7 @@ export async function runFaultFree(session: Session, options: FaultFreeOptions):
   if (report.isLate) refuse("the workload waits forever");
   const failed = report.results.find(({ status }) => status !== 0);
   const hint = failed?.head.startsWith(START_FAILURE) ? `. Is it a static program for ${rig.arch.name}?` : "";
-  if (failed) refuse(`the workload ${endingOf(failed)}${hint}`);
+  if (failed) refuse(`the workload ${endingText(failed)}${hint}`);
   const { warning, death } = readConsole(machine.console(), rig.arch);
   if (warning ?? death) refuse(`the kernel complains: ${warning ?? death?.headline}`);
 

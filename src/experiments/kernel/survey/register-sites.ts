@@ -1,6 +1,7 @@
 import { UsageError } from "../../../host/errors.js";
-import { hex } from "../bytes.js";
-import type { Rig, Session } from "../rig.js";
+import { hex } from "../../../host/hex.js";
+import type { Rig } from "../rig.js";
+import type { Session } from "../session.js";
 import type { Norm, Profile } from "../spec.js";
 
 interface Progress {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Profiled } from "../../../campaign/experiment.js";
 import { UsageError } from "../../../host/errors.js";
-import { hex } from "../bytes.js";
+import { hex } from "../../../host/hex.js";
 import { STOPS } from "../guest/boot.js";
 import { MOST_ROUTINE, type Span } from "../qemu/probe.js";
 import type { Rig } from "../rig.js";

@@ -1,4 +1,5 @@
 import type { Place } from "../symbols/modules.js";
+import { placeKey } from "../symbols/modules.js";
 import { Arena } from "./arena.js";
 import type { Block } from "./block.js";
 import { Catalog } from "./catalog.js";
@@ -38,10 +39,10 @@ export class Cache implements Disposable {
     if (known) return known;
     const { position, bytes } = this.arena.newImage();
     const { within, hasHooks } = this.options;
-    const keys = new Set(within.map(({ module, offset }) => `${offset} ${module}`));
+    const keys = new Set(within.map(placeKey));
     const image = new Image(position, bytes, {
       ...{ catalog: this.catalog, hasHooks, hasGates: keys.size > 0 },
-      beginsWithin: ({ module, offset }) => keys.size > 0 && keys.has(`${offset} ${module}`),
+      beginsWithin: (place) => keys.size > 0 && keys.has(placeKey(place)),
       onTranslated: (block, owner) => this.#admit(block, owner),
     });
     this.#images.set(program, image);

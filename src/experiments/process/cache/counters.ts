@@ -34,10 +34,6 @@ export class Counters {
     this.#rearm(counter, alarms);
   }
 
-  hasAlarm(counter: number): boolean {
-    return this.#alarms.has(counter);
-  }
-
   /** Removes and gives those whose count has come. */
   takeDue(counter: number): Alarm[] {
     const now = this.get(counter);

@@ -1,5 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { codeOf } from "../../../host/errors.js";
+import { hex } from "../../../host/hex.js";
 import type { RegisterName, Registers } from "../tracer/registers.js";
 import { SYSTEM_CALLS, type SystemCall } from "../tracer/system-calls.js";
 import type { Thread } from "../tracer/thread.js";
@@ -210,7 +211,7 @@ export class Task {
     const { image } = this.program;
     const { pc, sp } = registers;
     const block = image.blockAt(pc) ?? image.guardedBlockAt(pc);
-    if (!block) throw new Error(`the cache faulted at 0x${pc.toString(16)}`);
+    if (!block) throw new Error(`the cache faulted at ${hex(pc)}`);
 
     const guard = { offset: 0, at: block.entry, borrowed: BRANCH_REGISTERS };
     const { offset, at, borrowed } =

@@ -1,5 +1,5 @@
 import type { Instruction } from "iced-x86";
-import { type Flip, flipRegister, type Operand } from "../fault.js";
+import { type Flip, flipRegister, type Operand, widthOf } from "../fault.js";
 import type { Thread } from "../tracer/thread.js";
 import type { Tracee } from "../tracer/tracee.js";
 import type { FaultSettings, Region } from "./settings.js";
@@ -50,10 +50,6 @@ export function allBits(width: number): readonly number[] {
   const range = ranges.get(width) ?? Array.from({ length: width }, (_, bit) => bit);
   ranges.set(width, range);
   return range;
-}
-
-export function widthOf(operand: Operand): number {
-  return operand.type === "flag_flip" ? 32 : operand.bits;
 }
 
 export function registerTarget(operand: Operand, when: Target["when"], bits = allBits(widthOf(operand))): Target {

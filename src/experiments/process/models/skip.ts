@@ -1,4 +1,4 @@
-import { hex } from "../fault.js";
+import { hex } from "../../../host/hex.js";
 import type { Blow, Change, Model } from "./model.js";
 
 function strike({ thread, address, length }: Blow): Change {

@@ -1,6 +1,7 @@
-import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../../host/errors.js";
+import { readPart } from "../../../host/read-part.js";
 import type { Outputs } from "./compare.js";
 
 /** Of all outputs together. A string can hold little more. */
@@ -13,14 +14,9 @@ export interface OutputPlaces {
   stderr: string;
 }
 
-function head(path: Buffer, length: number): Buffer {
-  const fd = openSync(path, "r");
-  try {
-    const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(0, readSync(fd, bytes, 0, length, 0));
-  } finally {
-    closeSync(fd);
-  }
+/** What an `--output` goes by among the outputs. */
+export function outputName(path: string): string {
+  return path === "." ? path : `./${path}`;
 }
 
 /**
@@ -40,7 +36,7 @@ export function readOutputs(places: OutputPlaces, paths: readonly string[], room
           read(`${name}/${entry}`, Buffer.concat([path, SLASH, entry]));
         }
       } else if (stats.isFile()) {
-        const bytes = head(path, Math.min(stats.size, left));
+        const bytes = readPart(path, 0, Math.min(stats.size, left));
         outputs.set(name, bytes);
         left -= bytes.length;
       } else {
@@ -55,7 +51,7 @@ export function readOutputs(places: OutputPlaces, paths: readonly string[], room
   read("stderr", Buffer.from(places.stderr));
   left = room;
   read("stdout", Buffer.from(places.stdout));
-  for (const path of paths) read(path === "." ? "." : `./${path}`, Buffer.from(join(places.folder, path)));
+  for (const path of paths) read(outputName(path), Buffer.from(join(places.folder, path)));
   return outputs;
 }
 

@@ -37,3 +37,8 @@ export type Oracle = (run: FinishedRun) => Ruling | Promise<Ruling>;
 export function bytePattern(pattern: string): RegExp {
   return new RegExp(Buffer.from(pattern).toString("latin1"), "gm");
 }
+
+/** Whether the baseline needs the outputs whole, and not only their digest. */
+export function keepsOutputs({ tolerance, module }: OracleSettings): boolean {
+  return tolerance !== undefined || module !== undefined;
+}

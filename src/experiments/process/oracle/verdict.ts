@@ -1,18 +1,9 @@
 import type { RunEnd } from "../inject.js";
 import type { Verdict } from "../judge.js";
+import { BREACHES } from "../judge.js";
 import type { Place } from "../symbols/modules.js";
-import type { TimeLimits } from "../tracer/watchdog.js";
 import { type Outputs, STREAMS } from "./compare.js";
 import { bytePattern, type OracleSettings } from "./settings.js";
-
-/** Without figures: each worker calibrates its own limits, and a record is to depend on its seed alone. */
-const BREACHES: Record<keyof TimeLimits, string> = {
-  cpuMs: "used too much CPU time",
-  idleMs: "slept for too long",
-  wallMs: "ran past --timeout",
-  threads: "had too many threads and processes",
-  memoryBytes: "held too much memory",
-};
 
 export interface Crash {
   signal: string;
@@ -28,7 +19,7 @@ export interface Behaviour {
 }
 
 /** The first line in which the program says that it has caught something. */
-export function detection(outputs: Outputs, { detectedPattern }: OracleSettings): string | undefined {
+function detection(outputs: Outputs, { detectedPattern }: OracleSettings): string | undefined {
   for (const stream of detectedPattern.length > 0 ? STREAMS : []) {
     const text = outputs.get(stream)?.toString("latin1") ?? "";
     const at = detectedPattern.map((pattern) => text.search(bytePattern(pattern))).find((index) => index >= 0);

@@ -1,3 +1,4 @@
+import { hex } from "../../../host/hex.js";
 import type { Memory } from "../tracer/memory.js";
 import { remoteSystemCall } from "../tracer/remote.js";
 import type { Thread } from "../tracer/thread.js";
@@ -80,7 +81,7 @@ export class CodeCache {
     const exit = registers.pc - 1;
     const isLookupMiss = registers.pc === this.#missedAt;
     const target = isLookupMiss ? this.#memory.readAddress(this.#layout.slots.jump) : this.#exitTargets.get(exit);
-    if (target === undefined) throw new Error(`the target trapped by itself at 0x${exit.toString(16)}`);
+    if (target === undefined) throw new Error(`the target trapped by itself at ${hex(exit)}`);
 
     // By the stack pointer, so that an exception or a longjmp ends the call too.
     const isOver = registers.sp > this.#call.sp;

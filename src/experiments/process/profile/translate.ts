@@ -1,4 +1,5 @@
 import iced, { type Instruction } from "iced-x86";
+import { hex } from "../../../host/hex.js";
 import { Assembler, RAX } from "../x86/assembler.js";
 import { type Critical, classify } from "../x86/critical.js";
 import { decode, LONGEST_INSTRUCTION } from "../x86/decode.js";
@@ -94,7 +95,7 @@ class Translator {
       this.code.bytes(bytes);
       this.exit(next);
     } else {
-      throw new Error(`cannot follow the instruction "${instruction}" at 0x${instruction.ip.toString(16)}`);
+      throw new Error(`cannot follow the instruction "${instruction}" at ${hex(instruction.ip)}`);
     }
     return 0;
   }
@@ -119,7 +120,7 @@ export function translateBlock(
   translator.logBlock(number);
 
   for (const [instruction, offset] of decode(source, address)) {
-    if (instruction.isInvalid) throw new Error(`cannot decode the code at 0x${(address + offset).toString(16)}`);
+    if (instruction.isInvalid) throw new Error(`cannot decode the code at ${hex(address + offset)}`);
     const end = offset + instruction.length;
     const bytes = source.subarray(offset, end);
     if (instruction.flowControl !== FlowControl.Next) {

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { accessHint } from "../../../host/sandbox.js";
 import type { Difference, Outputs } from "../oracle/compare.js";
-import { bytesIn, MOST_OUTPUT_BYTES, streamsOf } from "../oracle/outputs.js";
+import { bytesIn, MOST_OUTPUT_BYTES, outputName, streamsOf } from "../oracle/outputs.js";
+import { keepsOutputs } from "../oracle/settings.js";
 import type { Finished, Rig } from "./rig.js";
 import type { Facts } from "./spec.js";
 
@@ -60,9 +61,8 @@ export async function faultFreeProblem(rig: Rig, finished: Finished): Promise<st
     return failure + adviceOn(failure, finished);
   }
 
-  const nameOf = (path: string): string => (path === "." ? path : `./${path}`);
   const missing = rig.spec.oracle.outputs.find(
-    (path) => !outputs.has(nameOf(path)) && !outputs.has(`${nameOf(path)}/`),
+    (path) => !outputs.has(outputName(path)) && !outputs.has(`${outputName(path)}/`),
   );
   if (missing !== undefined)
     return `--output ${missing}: a fault-free run of ${program} leaves no such file in its folder`;
@@ -82,8 +82,7 @@ export function caveatsOn({ expected = new Map(), spec: { oracle } }: Rig, { lef
 
 /** What the baseline keeps of the outputs, so that every worker judges by the same. */
 export function outputsRecord({ expected = new Map(), examiner: { comparison }, spec }: Rig): Facts["outputs"] {
-  const { tolerance, module } = spec.oracle;
-  if (tolerance || module !== undefined) {
+  if (keepsOutputs(spec.oracle)) {
     return { contents: [...expected].map(([name, bytes]) => [name, bytes.toString("base64")]) };
   }
   const digest = createHash("sha256");

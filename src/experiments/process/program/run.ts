@@ -1,5 +1,6 @@
 import { constants } from "node:os";
 import type { Command } from "../../../host/spawn.js";
+import { signalName } from "../../../host/wait.js";
 import type { Cache } from "../cache/cache.js";
 import { CodeMap } from "../cache/code-map.js";
 import { type Arrival, Conductor, type Listener } from "../cache/conductor.js";
@@ -11,7 +12,6 @@ import { effectOf } from "../tracer/signals.js";
 import type { Thread } from "../tracer/thread.js";
 import { FATAL_SIGNALS, Tracee } from "../tracer/tracee.js";
 import { callChain } from "../tracer/unwind.js";
-import { signalName } from "../tracer/wait.js";
 import type { TimeLimits } from "../tracer/watchdog.js";
 import type { Appetite } from "./spec.js";
 

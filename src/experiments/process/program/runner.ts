@@ -1,7 +1,8 @@
 import type { Job, Profiled, Runner, RunnerContext } from "../../../campaign/experiment.js";
 import { UsageError } from "../../../host/errors.js";
+import { GDB } from "../../../host/gdb.js";
 import { assertMet } from "../../../host/requirements.js";
-import { GDB, handToGdb } from "../tracer/gdb.js";
+import { handToGdb } from "../tracer/gdb.js";
 import { Rig } from "./rig.js";
 import { Session } from "./session.js";
 import type { ProgramBaseline, ProgramResult, ProgramShapes, ProgramSpec } from "./spec.js";

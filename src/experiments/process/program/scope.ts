@@ -6,7 +6,7 @@ import { demangleNames, demangleSignatures, withoutSuffix } from "../symbols/dem
 import { sharedElfFile } from "../symbols/elf.js";
 import { startOf } from "../symbols/function-names.js";
 import { FRAGMENT } from "../symbols/lookup.js";
-import { isFile, type Place, placeName } from "../symbols/modules.js";
+import { isFile, type Place, placeKey, placeName } from "../symbols/modules.js";
 import type { Facts, ScopeSettings } from "./spec.js";
 
 interface NamedFunction {
@@ -14,10 +14,6 @@ interface NamedFunction {
   /** Its plain name first. */
   names: string[];
   isFragment: boolean;
-}
-
-function keyOf({ module, offset }: Place): string {
-  return `${offset} ${module}`;
 }
 
 /** Where the function around a place starts: by its symbol, or in a stripped file by the unwind tables. */
@@ -64,7 +60,7 @@ export class Scope {
     const patterns = [...functions, ...within];
     if (patterns.length > 0) {
       const withSignatures = patterns.some((pattern) => pattern.includes("("));
-      const starts = new Map(executed.map(functionStart).map((place) => [keyOf(place), place]));
+      const starts = new Map(executed.map(functionStart).map((place) => [placeKey(place), place]));
       this.#known = [
         ...loaded.filter(isFile).flatMap((module) => functionsIn(module, withSignatures)),
         ...implementations.map(({ name, place }) => ({ place, names: [name], isFragment: false })),
@@ -73,20 +69,20 @@ export class Scope {
       this.#running = new Set(starts.keys());
     }
     const own = functions.flatMap((pattern) => this.#find("--function", pattern));
-    if (functions.length > 0) this.#functions = new Set(own.map(({ place }) => keyOf(place)));
+    if (functions.length > 0) this.#functions = new Set(own.map(({ place }) => placeKey(place)));
     const called = within.flatMap((pattern) => this.#find("--within", pattern));
     this.within = called.filter(({ isFragment }) => !isFragment).map(({ place }) => place);
   }
 
   includes(place: Place): boolean {
     if (this.#modules && !this.#modules.has(place.module)) return false;
-    return !this.#functions || this.#functions.has(keyOf(functionStart(place)));
+    return !this.#functions || this.#functions.has(placeKey(functionStart(place)));
   }
 
   #find(flag: string, pattern: string): NamedFunction[] {
     const glob = globOf(pattern);
     const found = this.#known.filter(({ names }) => names.some((name) => glob.test(name)));
-    if (found.some(({ place }) => this.#running.has(keyOf(place)))) return found;
+    if (found.some(({ place }) => this.#running.has(placeKey(place)))) return found;
     if (found.length > 0) {
       throw new UsageError(
         `${flag} ${pattern}: a fault-free run never executes it. Its calls may be inlined, or this input may not need it.`,

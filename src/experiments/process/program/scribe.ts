@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Attempt, RunReport, Scribe } from "../../../campaign/experiment.js";
-import { hex } from "../fault.js";
+import { hex } from "../../../host/hex.js";
 import type { Activation } from "../models/activation.js";
 import type { Change } from "../models/model.js";
 import type { Region } from "../models/settings.js";

@@ -1,6 +1,7 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import type { Rng } from "../../../campaign/seeds.js";
 import { lastAtMost } from "../../../host/sorted.js";
+import { sum } from "../../../stats/sum.js";
 import type { ProgramPlan, Site } from "./spec.js";
 
 export interface SpaceBlock {
@@ -29,10 +30,6 @@ interface Stretch {
   count: number;
   instructionsBefore: number;
   faultsBefore: number;
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
 }
 
 function fraction(rng: Rng): number {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RunnerContext } from "../../../campaign/experiment.js";
 import { UsageError } from "../../../host/errors.js";
 import { bytesIn } from "../oracle/outputs.js";
+import { keepsOutputs } from "../oracle/settings.js";
 import { isFile, type Place } from "../symbols/modules.js";
 import { type Census, takeCensus } from "./census.js";
 import { caveatsOn, faultFreeProblem, outputsRecord } from "./fault-free.js";
@@ -107,8 +108,7 @@ export class Survey {
   }
 
   #outputs(): Facts["outputs"] {
-    const { tolerance, module } = this.#spec.oracle;
-    if ((tolerance || module !== undefined) && bytesIn(this.rig.expected ?? new Map()) > MOST_KEPT_BYTES) {
+    if (keepsOutputs(this.#spec.oracle) && bytesIn(this.rig.expected ?? new Map()) > MOST_KEPT_BYTES) {
       throw new UsageError(
         `with --tolerance or --oracle, the output may be at most ${MOST_KEPT_BYTES / 1024 ** 2} MiB`,
       );

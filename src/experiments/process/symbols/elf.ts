@@ -1,5 +1,5 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { UsageError } from "../../../host/errors.js";
+import { readPart } from "../../../host/read-part.js";
 import { lastAtMost } from "../../../host/sorted.js";
 
 /** Offsets count from where the file's first byte is mapped, so they hold wherever it is loaded. */
@@ -75,7 +75,7 @@ export class ElfFile {
   #frameIndex: Buffer | undefined;
 
   constructor(readonly path: string) {
-    const header = this.#readAtMost(0, 64);
+    const header = readPart(this.path, 0, 64);
     if (header.length < 64 || header.toString("latin1", 0, 4) !== MAGIC) {
       throw new UsageError(`${path} is not an ELF binary. Name the program itself, not a script that starts it.`);
     }
@@ -133,7 +133,7 @@ export class ElfFile {
     const segment = this.#segments.findLast((each) => each.type === SEGMENT.load && each.address <= address);
     if (!segment) return Buffer.alloc(0);
     const within = address - segment.address;
-    return this.#readAtMost(segment.position + within, Math.min(length, segment.size - within));
+    return readPart(this.path, segment.position + within, Math.min(length, segment.size - within));
   }
 
   /** Where the function around `offset` starts, by the unwind tables, which stripping leaves in. */
@@ -206,20 +206,9 @@ export class ElfFile {
   }
 
   #read(position: number, length: number): Buffer {
-    const bytes = this.#readAtMost(position, length);
+    const bytes = readPart(this.path, position, length);
     if (bytes.length < length) throw this.#damaged();
     return bytes;
-  }
-
-  #readAtMost(position: number, length: number): Buffer {
-    const fd = openSync(this.path, "r");
-    try {
-      const bytes = Buffer.alloc(Math.max(0, Math.min(length, fstatSync(fd).size - position)));
-      if (bytes.length > 0) readSync(fd, bytes, 0, bytes.length, position);
-      return bytes;
-    } finally {
-      closeSync(fd);
-    }
   }
 
   #damaged(): UsageError {
@@ -229,9 +218,14 @@ export class ElfFile {
 
 const opened = new Map<string, ElfFile>();
 
-/** A campaign stops when a binary changes, so within a worker one reading of each is enough. */
+/** A campaign stops when a binary changes, so within one campaign one reading of each is enough. */
 export function sharedElfFile(path: string): ElfFile {
   const file = opened.get(path) ?? new ElfFile(path);
   opened.set(path, file);
   return file;
+}
+
+/** A process can run one campaign after another, with a rebuild between them. */
+export function forgetElfFiles(): void {
+  opened.clear();
 }

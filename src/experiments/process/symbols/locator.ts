@@ -1,10 +1,15 @@
 import type { Location } from "../record.js";
+import { forgetElfFiles } from "./elf.js";
 import type { Place } from "./modules.js";
 import { Symbolizer } from "./symbolizer.js";
 
 /** Turns chains of places into functions and source lines. */
 export class Locator implements Disposable {
   readonly #symbolizer = new Symbolizer();
+
+  constructor() {
+    forgetElfFiles();
+  }
 
   /** `nameOf` names a function that has no symbol. The chain runs from the innermost place outward. */
   async locate(chain: readonly Place[], nameOf: (place: Place, depth: number) => string): Promise<Location> {

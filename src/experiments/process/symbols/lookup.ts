@@ -1,6 +1,7 @@
 import { demangleNames, demangleSignatures } from "./demangle.js";
 import { sharedElfFile } from "./elf.js";
 import type { Place } from "./modules.js";
+import { placeKey } from "./modules.js";
 
 export interface FoundFunction {
   place: Place;
@@ -30,7 +31,7 @@ function search(modules: readonly string[], name: string): FoundFunction[] {
   const spellings = isSignature ? demangleSignatures(symbols) : demangleNames(symbols);
 
   const matches = candidates.filter(({ symbol }, index) => symbol === name || spellings[index] === name);
-  return [...new Map(matches.map((found) => [JSON.stringify(found.place), found])).values()];
+  return [...new Map(matches.map((found) => [placeKey(found.place), found])).values()];
 }
 
 /** Every overload and clone of a function, by its qualified name, its full signature or its mangled symbol. */

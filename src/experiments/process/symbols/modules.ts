@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { hex } from "../../../host/hex.js";
 import { mapsText, parseMaps } from "../tracer/maps.js";
 
 /** An address that means the same in every run. */
@@ -20,8 +21,12 @@ export function isFile(module: string): boolean {
   return module.startsWith("/");
 }
 
+export function placeKey({ module, offset }: Place): string {
+  return `${offset} ${module}`;
+}
+
 export function placeName({ module, offset }: Place): string {
-  return `${basename(module)}+0x${offset.toString(16)}`;
+  return `${basename(module)}+${hex(offset)}`;
 }
 
 /** The mapped files that hold code, from the text of /proc/PID/maps. */

@@ -1,8 +1,9 @@
+import { hex } from "../../../host/hex.js";
 import { LineServer } from "../../../host/line-server.js";
 import { program, type Requirement } from "../../../host/requirements.js";
 import { CXXFILT, withoutAbiTags, withoutSuffix } from "./demangle.js";
 import { ElfFile } from "./elf.js";
-import { isFile, type Place, placeName } from "./modules.js";
+import { isFile, type Place, placeKey, placeName } from "./modules.js";
 
 export const ADDR2LINE: Requirement = program("addr2line", "binutils", "source lines");
 
@@ -31,7 +32,7 @@ export class Symbolizer implements Disposable {
   /** Innermost first: any functions inlined at the place, then the one that holds it. */
   frames(place: Place): Promise<Frame[]> {
     if (!isFile(place.module)) return Promise.resolve([{ function: undefined, source: placeName(place) }]);
-    const key = `${place.offset} ${place.module}`;
+    const key = placeKey(place);
     const frames = this.#frames.get(key) ?? this.#resolve(place);
     this.#frames.set(key, frames);
     return frames;
@@ -39,7 +40,7 @@ export class Symbolizer implements Disposable {
 
   async #resolve(place: Place): Promise<Frame[]> {
     const { elf, addr2line } = this.#reader(place.module);
-    const question = `0x${(elf.linkBase + place.offset).toString(16)}\n${END_MARK}`;
+    const question = `${hex(elf.linkBase + place.offset)}\n${END_MARK}`;
     const answer = await addr2line.ask(question, (lines) => lines.at(-3) === END_MARK);
     const symbol = elf.functionAt(place.offset)?.name;
 

@@ -1,13 +1,11 @@
-import { spawnSync } from "node:child_process";
 import { constants } from "node:os";
 import { codeOf } from "../../../host/errors.js";
-import { program, type Requirement } from "../../../host/requirements.js";
+import { GDB, runGdb } from "../../../host/gdb.js";
 import { remoteSystemCall } from "./remote.js";
 import { type Thread, unlessGone } from "./thread.js";
 import type { Tracee } from "./tracee.js";
 import { waitUntilStop } from "./wait.js";
 
-export const GDB: Requirement = program("gdb", "gdb", "replay --gdb only");
 const PR_SET_PTRACER = 0x59616d61;
 
 /** Yama lets only ancestors attach, unless the process names another whose descendants may. */
@@ -45,7 +43,5 @@ export function handToGdb(tracee: Tracee, focus: Thread): void {
     `thread ${tracee.threads.filter(({ pid }) => pid === focus.pid).indexOf(focus) + 1}`,
     "x/i $pc",
   ];
-  const args = ["--quiet", `--pid=${focus.pid}`, ...commands.flatMap((command) => ["-ex", command])];
-  const { error } = spawnSync("gdb", args, { stdio: "inherit" });
-  if (error) throw error;
+  runGdb(GDB, [`--pid=${focus.pid}`], commands);
 }

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readFileSync, readSync, writeSync } from "node:fs";
+import { hex } from "../../../host/hex.js";
 
 /** Entries of the auxiliary vector, which the kernel hands to a new program. */
 const AUXILIARY = { entryPoint: 9n, randomBytes: 25n } as const;
@@ -27,7 +28,7 @@ export class Memory implements Disposable {
 
   write(address: number, bytes: Uint8Array): void {
     const written = writeSync(this.#open(), bytes, 0, bytes.length, address);
-    if (written !== bytes.length) throw new Error(`short write to the target at 0x${address.toString(16)}`);
+    if (written !== bytes.length) throw new Error(`short write to the target at ${hex(address)}`);
   }
 
   locate(name: keyof typeof AUXILIARY): number {

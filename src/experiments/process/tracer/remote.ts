@@ -7,7 +7,7 @@ import { hasEnded, waitUntilStop } from "./wait.js";
 
 const SYSCALL = Buffer.of(0x0f, 0x05);
 const CPUID = Buffer.of(0x0f, 0xa2);
-export const ARGUMENT_REGISTERS = ["rdi", "rsi", "rdx", "r10", "r8", "r9"] as const;
+const ARGUMENT_REGISTERS = ["rdi", "rsi", "rdx", "r10", "r8", "r9"] as const;
 
 type Inputs = readonly [RegisterName, number][];
 

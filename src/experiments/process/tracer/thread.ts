@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { codeOf } from "../../../host/errors.js";
+import { type Stat, statOf } from "../../../host/proc.js";
 import { Memory } from "./memory.js";
 import { peekUser, ptrace, type Request } from "./ptrace.js";
 import { Registers } from "./registers.js";
@@ -61,15 +61,9 @@ export class Thread {
     return new Thread(pid, pid, new Memory(pid));
   }
 
-  /** Its scheduler state, such as R or S, and the core that it last ran on. Undefined once it has ended. */
-  status(): { state: string; core: number } | undefined {
-    try {
-      const stat = readFileSync(`/proc/${this.pid}/task/${this.id}/stat`, "latin1");
-      const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-      return { state: fields[0] ?? "", core: Number(fields[36]) };
-    } catch {
-      return undefined;
-    }
+  /** Undefined once it has ended. */
+  status(): Stat | undefined {
+    return statOf(`${this.pid}/task/${this.id}`);
   }
 
   registers(): Registers {

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Command } from "../../../host/spawn.js";
+import { signalName } from "../../../host/wait.js";
 import { Affinity } from "./affinity.js";
 import { Births } from "./births.js";
 import { Memory } from "./memory.js";
 import { spawnTraced } from "./spawn.js";
 import { Thread, type TrapCause, unlessGone, type Watchpoint } from "./thread.js";
-import { ANY_THREAD, hasEnded, type Report, signalName, waitForStop, waitUntilStop } from "./wait.js";
+import { ANY_THREAD, hasEnded, type Report, waitForStop, waitUntilStop } from "./wait.js";
 import { type Breach, type TimeLimits, Watchdog } from "./watchdog.js";
 
 export type Ending =
@@ -232,7 +233,7 @@ export class Tracee implements Disposable {
     if (this.#unstarted.delete(thread)) this.onBirth?.(thread);
     if (stop.kind === "signal") return this.#handleSignal(thread, stop.signal);
     if (stop.kind === "system call") this.#births.atSystemCall(thread);
-    if (stop.kind === "cloned" || stop.kind === "forked") this.#adoptChildOf(thread);
+    if (stop.kind === "cloned") this.#adoptChildOf(thread);
     if (stop.kind === "exec") this.#load(thread);
 
     // Until the exec, the only suspension is the one by which the process was caught.

@@ -1,16 +1,14 @@
 import { constants } from "node:os";
-import koffi from "koffi";
-import { checked, libc } from "../../../host/libc.js";
+import { SystemCallError } from "../../../host/libc.js";
+import { type Ending, endingOf, reap } from "../../../host/wait.js";
 
-/** Why a traced thread stopped. Nothing outside this file reads a raw wait status. */
+/** Why a traced thread stopped. Nothing outside this file reads ptrace's events. */
 export type Stop =
-  | { kind: "exited"; code: number }
-  | { kind: "killed"; signal: number }
+  | Ending
   /** The signal is delivered only if the tracer passes it on. */
   | { kind: "signal"; signal: number }
   /** The new thread or process reports a stop of its own, before or after this one. */
   | { kind: "cloned" }
-  | { kind: "forked" }
   | { kind: "system call" }
   | { kind: "exec" }
   /** Job control, as by SIGSTOP. */
@@ -25,34 +23,24 @@ export interface Report {
   cpuMs: number;
 }
 
-const wait4 = libc.func("int wait4(int pid, void *status, int options, void *usage)");
 const WUNTRACED = 2;
 const WALL = 0x40000000;
 const WNOTHREAD = 0x20000000;
 const SYSTEM_CALL_TRAP = 0x85;
-const EVENT_CLONE = 3;
 const EVENT_EXEC = 4;
 const EVENT_STOP = 128;
 export const ANY_THREAD = -1;
 
-const status = Buffer.alloc(4);
-const usage = Buffer.alloc(144);
-
 function decode(raw: number): Stop {
-  const low = raw & 0x7f;
-  const signal = (raw >> 8) & 0xff;
-  if (low === 0) return { kind: "exited", code: signal };
-  if (low !== 0x7f) return { kind: "killed", signal: low };
+  const ending = endingOf(raw);
+  if (ending) return ending;
 
+  const signal = (raw >> 8) & 0xff;
   const event = raw >> 16;
   if (event === 0) return signal === SYSTEM_CALL_TRAP ? { kind: "system call" } : { kind: "signal", signal };
   if (event === EVENT_EXEC) return { kind: "exec" };
   if (event === EVENT_STOP) return { kind: signal === constants.signals.SIGTRAP ? "paused" : "suspended" };
-  return { kind: event === EVENT_CLONE ? "cloned" : "forked" };
-}
-
-function timevalMs(offset: number): number {
-  return usage.readUInt32LE(offset) * 1000 + usage.readUInt32LE(offset + 8) / 1000;
+  return { kind: "cloned" };
 }
 
 /**
@@ -60,10 +48,9 @@ function timevalMs(offset: number): number {
  * `child_process`, so a process that traces may start others only synchronously.
  */
 export function waitForStop(which: number): Report | undefined {
-  const result = wait4(which, status, WALL | WNOTHREAD | WUNTRACED, usage);
-  if (result === -1 && koffi.errno() === constants.errno.EINTR) return undefined;
-  const thread = checked("wait4", result);
-  return { thread, stop: decode(status.readInt32LE()), cpuMs: timevalMs(0) + timevalMs(16) };
+  const reaped = reap(which, WALL | WNOTHREAD | WUNTRACED);
+  if (reaped === "no child") throw new SystemCallError("wait4", constants.errno.ECHILD);
+  return reaped === "not yet" ? undefined : { thread: reaped.pid, stop: decode(reaped.raw), cpuMs: reaped.cpuMs };
 }
 
 export function waitUntilStop(which: number): Report {
@@ -73,11 +60,6 @@ export function waitUntilStop(which: number): Report {
   }
 }
 
-export function hasEnded(stop: Stop): stop is Extract<Stop, { kind: "exited" | "killed" }> {
+export function hasEnded(stop: Stop): stop is Ending {
   return stop.kind === "exited" || stop.kind === "killed";
-}
-
-export function signalName(signal: number): string {
-  const entry = Object.entries(constants.signals).find(([, number]) => number === signal);
-  return entry?.[0] ?? `SIG${signal}`;
 }

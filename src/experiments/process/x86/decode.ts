@@ -1,4 +1,5 @@
 import iced, { type Instruction } from "iced-x86";
+import { hex } from "../../../host/hex.js";
 
 const { Decoder, DecoderOptions, Formatter, FormatterSyntax, InstructionInfoFactory, OpAccess } = iced;
 
@@ -34,7 +35,7 @@ export function* decode(source: Uint8Array, address: number): Generator<[Instruc
 
 export function withInstruction<R>(source: Uint8Array, address: number, work: (instruction: Instruction) => R): R {
   for (const [instruction] of decode(source, address)) return work(instruction);
-  throw new Error(`there is no code at 0x${address.toString(16)}`);
+  throw new Error(`there is no code at ${hex(address)}`);
 }
 
 export function textOf(instruction: Instruction): string {

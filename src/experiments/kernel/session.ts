@@ -1,0 +1,34 @@
+import type { Frame } from "./arch/architecture.js";
+import { KernelMemory } from "./guest/memory.js";
+import type { Machine } from "./qemu/machine.js";
+import type { Rig } from "./rig.js";
+
+/** A guest that has just been restored, with its workload about to start. */
+export class Session {
+  readonly memory: KernelMemory;
+
+  constructor(
+    readonly rig: Rig,
+    readonly machine: Machine,
+  ) {
+    this.memory = new KernelMemory(rig.arch, rig.symbols, machine.ram);
+  }
+
+  times(): number[] {
+    return Array.from({ length: this.machine.cpus }, (_, cpu) => this.machine.probe.time(cpu));
+  }
+
+  pc(cpu: number): Promise<bigint> {
+    return this.machine.register(cpu, this.rig.arch.frameRegisters.pc);
+  }
+
+  async frame(cpu: number): Promise<Frame> {
+    const { sp, link } = this.rig.arch.frameRegisters;
+    const { machine } = this;
+    return { pc: await this.pc(cpu), sp: await machine.register(cpu, sp), link: await machine.register(cpu, link) };
+  }
+
+  async callChain(cpu: number): Promise<bigint[]> {
+    return this.memory.callChain(await this.frame(cpu));
+  }
+}
