@@ -3,7 +3,6 @@
 set -eu
 out=${1:-study}
 
-for arch in i386 ppc; do
-  upset kernel --arch "$arch" --target stack=6000,register=600,data=110000,code=1000 --seed 1 --out "$out/$arch"
-done
+upset kernel --arch i386 --target stack=6000,register=600,data=140000,code=1000 --seed 1 --out "$out/i386"
+upset kernel --arch ppc --target stack=6000,register=600,data=280000,code=1000 --seed 1 --out "$out/ppc"
 upset compare "$out/i386" "$out/ppc" --out "$out/compare.html"

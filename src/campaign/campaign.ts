@@ -44,7 +44,7 @@ export interface Means {
   createExecutor: ExecutorFactory;
   loop: Loop;
   /** Derives files from the store, however the campaign has ended. */
-  publish(dir: string, store: Store, summary: Summary): Promise<unknown>;
+  publish(dir: string, store: Store, summary: Summary): Promise<void>;
 }
 
 export interface CampaignResult {

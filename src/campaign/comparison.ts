@@ -52,6 +52,10 @@ function differing(a: Record<string, unknown>, b: Record<string, unknown>): Comp
   return all.filter((each) => !isDeepStrictEqual(each.a, each.b));
 }
 
+function incidental(likeness: Likeness, { store }: Side): Record<string, unknown> {
+  return { ...likeness.incidental, "--timeout": store.header.timeoutSeconds };
+}
+
 function likenesses(experiment: Experiment, a: Side, b: Side): [Likeness, Likeness] {
   const refuse = (reason: string): never => {
     throw new UsageError(`${a.dir} and ${b.dir} cannot be compared: ${reason}`);
@@ -107,6 +111,13 @@ function described({ dir, store }: Side, isCensus: boolean): ComparedCampaign & 
   return { dir, base_seed, runs_counted, runs_planned, fault_space, rated };
 }
 
+/** Only some of a campaign's runs are in a row's denominator, such as the activated ones of one target. */
+function inRunsOfCampaigns(row: ComparedRow, a: ComparedCampaign, b: ComparedCampaign): ComparedRow {
+  if (!row.runs_needed) return row;
+  const runsForEach = Math.max(a.runs_counted / row.a.of, b.runs_counted / row.b.of);
+  return { ...row, runs_needed: Math.ceil(row.runs_needed * runsForEach) };
+}
+
 /** How B differs from A. `harmful` are the outcomes, as typed, of which more is a regression. */
 export function compareCampaigns(experiment: Experiment, a: Side, b: Side, harmful?: readonly string[]): Comparison {
   const [ofA, ofB] = likenesses(experiment, a, b);
@@ -137,7 +148,8 @@ export function compareCampaigns(experiment: Experiment, a: Side, b: Side, harmf
   const rowsOf = (isWeighted: boolean): ComparedRow[] =>
     lines
       .filter((line) => line.isWeighted === isWeighted)
-      .map((line) => ({ name: line.measure.name, judged: isJudged(line), ...line.contraster.contrast(z) }));
+      .map((line) => ({ name: line.measure.name, judged: isJudged(line), ...line.contraster.contrast(z) }))
+      .map((row) => inRunsOfCampaigns(row, sideA, sideB));
   const [rates, weighted] = [rowsOf(false), rowsOf(true)];
   if (![...rates, ...weighted].some(({ judged }) => judged)) {
     throw new UsageError(`--harmful: ${harms.join(", ").toLowerCase()} is not among what is compared`);
@@ -145,7 +157,7 @@ export function compareCampaigns(experiment: Experiment, a: Side, b: Side, harmf
   return {
     ...{ kind: experiment.kind, a: sideA, b: sideB, rates, weighted },
     unweighted_because: "obstacle" in weighing ? weighing.obstacle : undefined,
-    ...{ shared_seeds: sharedSeeds, exact: isCensus, differences: differing(ofA.incidental, ofB.incidental) },
+    ...{ shared_seeds: sharedSeeds, exact: isCensus, differences: differing(incidental(ofA, a), incidental(ofB, b)) },
     regression: [...rates, ...weighted].some(({ judged, verdict }) => judged && verdict === "higher"),
   };
 }

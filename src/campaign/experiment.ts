@@ -225,6 +225,8 @@ export interface Experiment<T extends Shapes = Shapes> {
   finish(runs: Iterable<RecordedRun>, context: FinishContext<T>): Finding[] | Promise<Finding[]>;
   /** Needed with `pickVariant`. */
   sharing?: Sharing<T>;
+  /** Without it: what of the baseline the shards of one campaign must agree in, besides the spec. */
+  essence?(baseline: T["baseline"]): unknown;
   /** For the experiments that sample. */
   likeness?(spec: T["spec"]): Likeness;
   /** For a replay with other builds. `unused` are the binaries that then need not be as they were. */

@@ -9,7 +9,7 @@ export const SUMMARY_FILE = "summary.json";
 export const REPORT_FILE = "report.html";
 export const HANDOUT_FILE = "handout.db";
 const FINDINGS_FILE = "findings.log";
-const LOG_FILE = "runner.log";
+export const LOG_FILE = "runner.log";
 
 export function isRunFolder(name: string): boolean {
   return /^run_\d{5,}$/.test(name);

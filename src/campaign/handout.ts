@@ -9,19 +9,20 @@ import { type ProfileShelf, Profiles, profileKey } from "./profiles.js";
 import { type Header, Store } from "./store.js";
 
 /** The same for a campaign and its handouts, and for no other campaign. */
-export function campaignId({ kind, spec, baseSeed, binaries, startedAt }: Header): string {
-  return hash("sha256", JSON.stringify([kind, spec, baseSeed, binaries, startedAt])).slice(0, 16);
+export function campaignId({ kind, spec, baseSeed, binaries, startedAt, shard }: Header): string {
+  return hash("sha256", JSON.stringify([kind, spec, baseSeed, binaries, startedAt, shard])).slice(0, 16);
 }
 
 function fingerprint(experiment: Experiment, { repeatable }: Header, { profile }: Profiled<Shapes>): string {
   return hash("sha256", JSON.stringify(experiment.sharing?.essence(profile, repeatable) ?? null));
 }
 
-/** Of the fault-free run. Campaigns in which it differs draw different faults from a seed, or judge by other output. */
+/** Campaigns in which it differs draw different faults from a seed, or judge by other output. */
 export function baselineHash(experiment: Experiment, store: Store, repeatable: boolean): string {
   const [variant] = experiment.sharing?.variants(store.header.baseline) ?? [];
   const profiled = variant === undefined ? undefined : store.profile(profileKey(variant));
-  return profiled ? fingerprint(experiment, { ...store.header, repeatable }, profiled) : "";
+  if (profiled) return fingerprint(experiment, { ...store.header, repeatable }, profiled);
+  return hash("sha256", JSON.stringify(experiment.essence?.(store.header.baseline) ?? null));
 }
 
 /** Profiles the whole pool of variants first, so that every machine plans from the same profiles. */

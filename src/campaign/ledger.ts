@@ -49,8 +49,7 @@ export class Ledger {
 
   /** At most how many runs are still to be handed out. */
   get left(): number {
-    const { store, deadline, finish } = this.#parts;
-    const end = performance.now() < deadline && !finish?.aborted ? store.header.runs : this.#leastEnd;
+    const end = this.#isTimeUp() ? this.#leastEnd : this.#parts.store.header.runs;
     return Math.max(0, Math.ceil((end - this.#next) / this.#shard.of));
   }
 
@@ -61,6 +60,16 @@ export class Ledger {
       if (!this.has(this.#next)) indexes.push(this.#next);
     }
     return indexes;
+  }
+
+  /** Whether the runs from this one on are no longer wanted, should they not have begun. */
+  canSpare(first: number): boolean {
+    return this.#isTimeUp() && first >= this.#leastEnd;
+  }
+
+  /** For the last that were handed out. */
+  takeBack(first: number): void {
+    this.#next = first;
   }
 
   has(index: number): boolean {
@@ -89,6 +98,11 @@ export class Ledger {
     if (store.header.timelimitSeconds === undefined && this.#next >= store.header.runs) return;
     store.endAt(this.#next);
     this.#announce();
+  }
+
+  #isTimeUp(): boolean {
+    const { deadline, finish } = this.#parts;
+    return performance.now() >= deadline || finish?.aborted === true;
   }
 
   #announce(): void {

@@ -1,11 +1,11 @@
-import { cpSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../host/errors.js";
 import { type CampaignResult, explained } from "./campaign.js";
 import type { Experiment, Finding } from "./experiment.js";
 import { EXAMPLES } from "./findings.js";
-import { CampaignFolder, isRunFolder } from "./folder.js";
+import { CampaignFolder, isRunFolder, LOG_FILE, STORE_FILE } from "./folder.js";
 import { baselineHash } from "./handout.js";
 import { shardText } from "./shard.js";
 import { type Header, Store } from "./store.js";
@@ -39,7 +39,8 @@ function identityOf(experiment: Experiment, dir: string, repeatable: boolean): I
   return {
     ...{ "the kind": kind, "the seed": baseSeed, "the number of runs": runs, "the setting": spec },
     ...{ "--timeout": timeoutSeconds, "--fail-above": gates, "the hash of": binaries },
-    "the hash of the fault-free run": kind === experiment.kind && baselineHash(experiment, store, repeatable),
+    "the hash of the baseline (the fault-free run, or the scenarios)":
+      kind === experiment.kind && baselineHash(experiment, store, repeatable),
   };
 }
 
@@ -115,13 +116,19 @@ function missingIn(store: Store, of: number | undefined): MergeResult["missing"]
   return { count: runs - store.runCount(), first, shards };
 }
 
+/** Its runs are then missing, like those of a shard that never started. */
+function diedInPreflight(dir: string): boolean {
+  return existsSync(join(dir, LOG_FILE)) && !existsSync(join(dir, STORE_FILE));
+}
+
 /** Joins the shards of one campaign in a new folder. It changes none of them, and runs nothing. */
 export function mergeCampaigns(
   experimentOf: (kind: string) => Experiment,
-  dirs: readonly string[],
+  given: readonly string[],
   out: string,
 ): Promise<MergeResult> {
   return explained(out, async () => {
+    const dirs = given.every(diedInPreflight) ? given : given.filter((dir) => !diedInPreflight(dir));
     const headers = dirs.map((dir) => Store.headerOf(dir));
     const { shard, ...header } = headers[0] as Header;
     const experiment = experimentOf(header.kind);

@@ -70,7 +70,7 @@ export const HOST_OPTIONS = {
 export const QUEUE_URL = z.url({
   protocol: /^rediss?$/,
   hostname: /./,
-  error: "must be a URL such as redis://:PASSWORD@host:6379, or rediss:// for TLS. Percent-encode the password.",
+  error: "must be a URL such as redis://host:6379, or rediss:// for TLS. Percent-encode a password in it.",
 });
 
 export const CAMPAIGN_OPTIONS = {

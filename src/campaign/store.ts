@@ -77,6 +77,8 @@ function readHeader(db: Database.Database): Header {
   const sql = "SELECT run FROM runs WHERE NOT (json_valid(plan) AND json_valid(record) AND json_valid(facets))";
   const damaged = db.prepare(sql).pluck().get();
   if (damaged !== undefined) throw new Error(`run ${damaged} is damaged`);
+  if (db.prepare("SELECT 1 FROM campaign WHERE findings NOT NULL AND NOT json_valid(findings)").get())
+    throw new Error("its findings are damaged");
   return JSON.parse(db.prepare("SELECT header FROM campaign").pluck().get() as string);
 }
 
@@ -136,9 +138,15 @@ export class Store implements Disposable {
     return store.header;
   }
 
+  static #checkedHeaderOf(dir: string): Header {
+    using store = Store.openToRead(dir);
+    for (const blob of store.#statement("SELECT gzipped_json FROM profiles").pluck().iterate()) store.#unzipped(blob);
+    return store.header;
+  }
+
   /** Reads it first, so that a store this version cannot use is left untouched. */
   static openToWrite(dir: string): Store {
-    const header = Store.headerOf(dir);
+    const header = Store.#checkedHeaderOf(dir);
     const db = new Database(join(dir, STORE_FILE));
     // A commit survives the death of the process without waiting for the disk. A power cut can cost the last few.
     db.pragma("journal_mode = WAL");
@@ -231,7 +239,7 @@ export class Store implements Disposable {
 
   profile<T extends Shapes>(key: string): Profiled<T> | undefined {
     const stored = this.#statement("SELECT gzipped_json FROM profiles WHERE key = ?").pluck().get(key);
-    return stored === undefined ? undefined : JSON.parse(gunzipSync(stored as Buffer).toString());
+    return stored === undefined ? undefined : JSON.parse(this.#unzipped(stored).toString());
   }
 
   *profiles(): Generator<[string, Profiled<Shapes>]> {
@@ -265,7 +273,15 @@ export class Store implements Disposable {
   attachment(name: string): Buffer | undefined {
     if (!this.#hasAttachments()) return undefined;
     const stored = this.#statement("SELECT gzipped FROM attachments WHERE name = ?").pluck().get(name);
-    return stored === undefined ? undefined : gunzipSync(stored as Buffer);
+    return stored === undefined ? undefined : this.#unzipped(stored);
+  }
+
+  #unzipped(blob: unknown): Buffer {
+    try {
+      return gunzipSync(blob as Buffer);
+    } catch (error) {
+      throw new UsageError(`cannot read ${this.#db.name}: it is damaged: ${messageOf(error)}`);
+    }
   }
 
   #hasAttachments(): boolean {

@@ -2,7 +2,7 @@ import { printable } from "../report/text.js";
 
 /** An error can quote what was typed, such as a mistyped flag or a line of a file. */
 function withoutPasswords(text: string): string {
-  return text.replaceAll(/\b((?:rediss?|valkeys?):\/*).*@/gi, "$1***@");
+  return text.replaceAll(/\b((?:rediss?|valkeys?):\/*).*@/gi, "$1***@").replaceAll(/(?<=[?&]password=)\S*/gi, "***");
 }
 
 export function log(message: string): void {

@@ -2,8 +2,8 @@ import type { Comparison } from "../campaign/comparison.js";
 import { listOf, TEXT } from "../campaign/option-types.js";
 import { checkOptions } from "../campaign/options.js";
 import { Store } from "../campaign/store.js";
-import { writing } from "../host/replace-file.js";
-import { writeComparisonPage } from "../report/html/comparison-page.js";
+import { comparisonPage } from "../report/html/comparison-page.js";
+import { writePageAsAsked } from "../report/html/write.js";
 import { experimentOf } from "./kinds.js";
 
 export interface CompareOptions {
@@ -27,6 +27,6 @@ export async function compare(a: string, b: string, options: CompareOptions = {}
     { dir: b, store: storeB },
     options.harmful,
   );
-  if (options.out !== undefined) await writing(options.out, writeComparisonPage(options.out, comparison));
+  if (options.out !== undefined) await writePageAsAsked(options.out, [comparisonPage(comparison)]);
   return comparison;
 }

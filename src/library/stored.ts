@@ -1,11 +1,12 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { type ExportedRun, exportedRun } from "../campaign/exported-run.js";
+import { REPORT_FILE } from "../campaign/folder.js";
 import { type MergeResult, mergeCampaigns } from "../campaign/merge.js";
 import { Store } from "../campaign/store.js";
 import { summaryOf } from "../campaign/summary.js";
 import { UsageError } from "../host/errors.js";
-import { writing } from "../host/replace-file.js";
-import { writeReport } from "../report/html/campaign-page.js";
+import { reportPage } from "../report/html/campaign-page.js";
+import { writePageAsAsked } from "../report/html/write.js";
 import { experimentOf } from "./kinds.js";
 
 /** The finished runs of a campaign, in index order, one at a time. */
@@ -15,9 +16,10 @@ export function* readRuns(dir: string): Generator<ExportedRun> {
 }
 
 /** Writes the report of a campaign, finished or not, and gives its path. By default that is in its folder. */
-export async function report(dir: string, out?: string): Promise<string> {
+export async function report(dir: string, out = join(dir, REPORT_FILE)): Promise<string> {
   using store = Store.openToRead(dir);
-  return await writing(out ?? dir, writeReport(resolve(dir), store, summaryOf(store), out));
+  await writePageAsAsked(out, reportPage(resolve(dir), store, summaryOf(store)));
+  return out;
 }
 
 /** Joins shards in a new folder. It rejects with a UsageError if they are not of one campaign. */

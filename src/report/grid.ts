@@ -19,7 +19,8 @@ export function share(count: number, of: number): Rate {
 
 export function percent(fraction: number): string {
   // A rare outcome must not be rounded to "never".
-  return `${(fraction * 100).toFixed(fraction > 0 && fraction < 0.001 ? 3 : 1)}%`;
+  const decimals = fraction === 0 || fraction >= 0.01 ? 1 : fraction >= 0.001 ? 2 : 3;
+  return `${(fraction * 100).toFixed(decimals)}%`;
 }
 
 export function rateText({ count, of, low, high }: Rate): string {

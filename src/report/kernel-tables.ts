@@ -33,12 +33,16 @@ function activationGrid(title: string, label: string, rows: [string, Counts][]):
   };
 }
 
-/** A column for each target, whose crashes are its denominator. */
-function perTarget({ spread }: Summary, facet: string): { targets: string[]; rows: Map<string, Grid["rows"][number]> } {
+/** A column for each target, whose crashes are its denominator. `rowsFor` can add to the values that occur. */
+function perTarget(
+  { spread }: Summary,
+  facet: string,
+  rowsFor = (values: string[]): string[] => values,
+): { targets: string[]; rows: Map<string, Grid["rows"][number]> } {
   const targets = TARGETS.filter((target) => `${facet}, ${target}` in spread);
   const columns = targets.map((target) => spread[`${facet}, ${target}`] ?? {});
   const totals = columns.map((column) => Object.values(column).reduce((all, counts) => all + (counts.CRASH ?? 0), 0));
-  const values = [...new Set(columns.flatMap(Object.keys))].sort(byName);
+  const values = rowsFor([...new Set(columns.flatMap(Object.keys))].sort(byName));
   const rowOf = (value: string): Grid["rows"][number] =>
     columns.map((column, i) => share(column[value]?.CRASH ?? 0, totals[i] ?? 0));
   return { targets, rows: new Map(values.map((value) => [value, rowOf(value)])) };
@@ -53,8 +57,13 @@ function causes(summary: Summary): Grid {
   };
 }
 
+/** A histogram has its empty bins too. Each is named by its least value: 0, 10, 100 and so on. */
+function decadesUpTo(present: string[]): string[] {
+  return Array.from({ length: present.at(-1)?.length ?? 0 }, (_, power) => String(power === 0 ? 0 : 10 ** power));
+}
+
 function latencies(summary: Summary, end: string): Grid {
-  const { targets, rows } = perTarget(summary, `latency to the ${end}`);
+  const { targets, rows } = perTarget(summary, `latency to the ${end}`, decadesUpTo);
   const label = (least: string): string =>
     `${Number(least).toLocaleString("en")} to ${(Math.max(1, Number(least)) * 10 - 1).toLocaleString("en")}`;
   return {

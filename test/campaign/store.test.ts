@@ -67,6 +67,16 @@ test.each([
   expect(readFileSync(path).equals(before)).toBe(true);
 });
 
+test("a damaged profile is found before anything is written, and a store is never written over by a page", async () => {
+  const dir = savedCampaign("inject");
+  const path = join(dir, "campaign.db");
+  new Database(path).exec("UPDATE profiles SET gzipped_json = substr(gzipped_json, 1, 99)").close();
+  const before = readFileSync(path);
+  await expect(resume(dir)).rejects.toThrow("it is damaged");
+  await expect(report(dir, path)).rejects.toThrow("is a database");
+  expect(readFileSync(path).equals(before)).toBe(true);
+});
+
 const SAVED = readdirSync(FIXTURES)
   .filter((name) => name.startsWith("format-"))
   .flatMap((format) => readdirSync(join(FIXTURES, format)).map((kind) => [kind, format]));

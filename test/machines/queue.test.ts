@@ -129,6 +129,19 @@ describe.skipIf(!HAS_REDIS)(HAS_REDIS ? "a queue" : "a queue (skipped: there is 
     expect(await upset(worker)).toMatchObject({ status: 2, stderr: expect.stringContaining("has changed") });
   });
 
+  test("when the time is up, the batches that no worker has begun are withdrawn", async () => {
+    const [out, finishing] = [newPath(), new AbortController()];
+    const options = { command: [paper], runs: 5000, out, queue: url, finish: finishing.signal };
+    const campaign = runInject(options);
+    const handout = await handoutOf(out);
+    await vi.waitUntil(() => readFileSync(join(out, "runner.log"), "utf8").includes("runs go to"), PATIENTLY);
+    finishing.abort();
+    const worker = start(["worker", "--queue", url, "--campaign", handout, "-j", 1]);
+    const { summary, isComplete } = await campaign;
+    expect([isComplete, summary.runs_counted, (await worker.done).status]).toEqual([true, summary.runs_planned, 0]);
+    expect(summary.runs_planned).toBeLessThanOrEqual(32);
+  });
+
   test("TLS works with a trusted certificate only, and the password can come from the environment", async () => {
     const [folder, tlsPort, dir] = [newFolder(), await freePort(), newPath()];
     const [key, certificate] = [join(folder, "key"), join(folder, "certificate")];
@@ -153,7 +166,7 @@ describe.skipIf(!HAS_REDIS)(HAS_REDIS ? "a queue" : "a queue (skipped: there is 
       [`--queue=redis://:s3cret@127.0.0.1:${port}`, "WRONGPASS"],
       [`--queue=redis://:s3cret@127.0.0.1:${await freePort()}`, "ECONNREFUSED"],
       [`--queue=http://:s3cret@127.0.0.1:${port}`, "--queue must be a URL"],
-      [`--qeue=${url}`, "unknown option"],
+      [`--qeue=${url}?password=s3cret`, "unknown option"],
     ];
     for (const [flag, reason] of cases) {
       const said = await refusal([flag, "--", paper], { command: "inject" });

@@ -1,5 +1,5 @@
-import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { profileKey } from "../../dist/campaign/profiles.js";
 import { Store } from "../../dist/campaign/store.js";
@@ -34,7 +34,8 @@ test("merged shards are the whole campaign: its runs, files, findings and gates"
 
 test("missing runs are named, and resume makes them", async () => {
   const out = newPath();
-  const { status, stderr } = await upset(["merge", shards[0].dir, shards[2].dir, "--out", out]);
+  const diedEarly = dirname(fileOf("runner.log", "preflight failed"));
+  const { status, stderr } = await upset(["merge", shards[0].dir, diedEarly, shards[2].dir, "--out", out]);
   expect(status).toBe(1);
   expect(stderr).toMatch(/17 runs missing: 1, 4, 7, .* 49\. They are of shard 2\/3/);
   expect((await resume(out, { jobs: 1 })).summary).toEqual(whole.summary);
@@ -61,7 +62,7 @@ test("campaigns that differ are refused, with what differs, and nothing is writt
   expect(await refused(altered(() => ({ runs: 51 })))).toContain("the number of runs");
   expect(await refused(altered(({ binaries }) => ({ binaries: { ...binaries, [paper]: "0" } })))).toContain(paper);
   const otherPath = ({ space }) => space.tasks[0].counts[0]++;
-  expect(await refused(altered(() => ({}), otherPath))).toContain("the hash of the fault-free run");
+  expect(await refused(altered(() => ({}), otherPath))).toContain("the hash of the baseline");
 });
 
 test("shards made from one handout share its profiles, and replay", async () => {
@@ -112,6 +113,10 @@ test("a cause that two shards of a sweep have found is one finding, with its rep
   );
   expect(merged.summary.findings).toMatchObject([{ count: 3, examples: [0, 1, 2], regression: true }]);
   expect((await reproduce(merged)).status).toBe(1);
+
+  writeFileSync(suite, readFileSync(suite, "utf8").replace('"-a", "-b"', '"-b", "-a"'));
+  const reordered = await runDiff({ ...options, shard: "2/2", out: newPath() });
+  expect(await refusalOf(merge([parts[0].dir, reordered.dir], newPath()))).toContain("the scenarios");
 });
 
 test("a shard can have no run at all", async () => {

@@ -1,5 +1,5 @@
 import { Redis } from "ioredis";
-import { messageOf, UsageError } from "../../host/errors.js";
+import { HostError, messageOf, UsageError } from "../../host/errors.js";
 
 /** Keeps the password off the command line, where every user of a machine can read it. */
 const PASSWORD_VARIABLE = "UPSET_QUEUE_PASSWORD";
@@ -46,6 +46,12 @@ export async function connect(url: string, log: (message: string) => void): Prom
   } catch (error) {
     throw new UsageError(`cannot use the queue at ${address}: ${messageOf(lastError ?? error)}`);
   }
+}
+
+/** Any error but the server's own answer is left as it is. */
+export function explainedRefusal(url: string, error: unknown): unknown {
+  if (!(error instanceof Error && error.name === "ReplyError")) return error;
+  return new HostError(`the queue at ${addressOf(url)} refused a command: ${error.message}`);
 }
 
 /** Rejects once the signal is aborted, as a command to a server that is away never settles. */

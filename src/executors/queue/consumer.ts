@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { type Job, Worker } from "bullmq";
 import type { RunMaker } from "../../campaign/maker.js";
 import type { Header } from "../../campaign/store.js";
-import { addressOf, connect, orAborted } from "./connection.js";
+import { addressOf, connect, explainedRefusal, orAborted } from "./connection.js";
 import { batchType, encodeRun, endKey, queueName } from "./messages.js";
 
 /** A batch whose worker has been silent for about this long goes to another. */
@@ -53,14 +53,15 @@ export async function consume({ url, header, maker, width, stop, signal, log }: 
     stalledInterval: STALLED_EVERY_MS,
     runRetryDelay: END_POLL_MS,
   });
-  worker.on("error", () => {}); // The connection reports its own troubles, and a lost lock costs only a repeat.
+  // The connection reports its own troubles, and a lost lock costs only a repeat. A lack of rights will not pass.
+  worker.on("error", (error) => /^(NOPERM|WRONGPASS|NOAUTH)/.test(error.message) && failure.abort(error));
   log(`taking runs from the queue at ${addressOf(url)}, with -j ${width}`);
   try {
     while (!(await orAborted(connection.exists(endKey(header)), leaving))) {
       await setTimeout(END_POLL_MS, undefined, { signal: leaving });
     }
   } catch (error) {
-    if (!signal?.aborted) throw failure.signal.reason ?? error;
+    if (!signal?.aborted) throw explainedRefusal(url, failure.signal.reason ?? error);
   } finally {
     const closed = worker.close();
     await stop();

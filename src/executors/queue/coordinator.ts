@@ -6,7 +6,7 @@ import type { MadeRun } from "../../campaign/ledger.js";
 import type { LoopParts } from "../../campaign/loop.js";
 import { HostError } from "../../host/errors.js";
 import { quote } from "../../host/shell.js";
-import { addressOf, connect, orAborted } from "./connection.js";
+import { addressOf, connect, explainedRefusal, orAborted } from "./connection.js";
 import { endKey, queueName, resultsType } from "./messages.js";
 
 const POLL_MS = 20;
@@ -51,6 +51,7 @@ class Coordinator {
     if ((completed ?? 0) < BACKLOG.most) await this.#offer(this.#newBatches(this.#backlog + active - waiting));
     if (completed) await this.#harvest();
     if (failed) await this.#retry();
+    if (this.#parts.ledger.left === 0) await this.#withdraw();
     if (performance.now() - this.#reofferedAt > REOFFER_EVERY_MS) await this.#reoffer();
     return Boolean(completed);
   }
@@ -75,6 +76,16 @@ class Coordinator {
   async #offer(batches: [string, number[]][]): Promise<void> {
     if (batches.length === 0) return;
     await this.#ask(this.#queue.addBulk(batches.map(([jobId, data]) => ({ name: "runs", data, opts: { jobId } }))));
+  }
+
+  /** Once time is up, the last batches come back, as far as the last that a worker holds: that cannot be removed. */
+  async #withdraw(): Promise<void> {
+    const { ledger } = this.#parts;
+    for (const [id, [first = 0]] of [...this.#open].reverse()) {
+      if (!ledger.canSpare(first) || !(await this.#ask(this.#queue.remove(id)))) return;
+      this.#open.delete(id);
+      ledger.takeBack(first);
+    }
   }
 
   /** For a server that has lost jobs, as by a restart. */
@@ -137,6 +148,8 @@ export async function queueLoop(url: string, parts: LoopParts): Promise<void> {
     log(
       `runs go to the queue at ${addressOf(url)}. Start workers: upset worker --queue URL --campaign ${quote(handout)}`,
     );
+    // A copy of this campaign may have ended here before.
+    await orAborted(connection.del(endKey(store.header)), signal);
     const coordinator = new Coordinator(parts, queue);
     while (!coordinator.isDone) {
       if (!(await coordinator.step())) await setTimeout(POLL_MS, undefined, { signal });
@@ -144,8 +157,7 @@ export async function queueLoop(url: string, parts: LoopParts): Promise<void> {
     await orAborted(connection.set(endKey(store.header), 1, "EX", END_KEPT_SECONDS), signal);
     await orAborted(queue.obliterate({ force: true }), signal);
   } catch (error) {
-    if (!(error instanceof Error && error.name === "ReplyError")) throw error;
-    throw new HostError(`the queue at ${addressOf(url)} refused a command: ${error.message}`);
+    throw explainedRefusal(url, error);
   } finally {
     connection.disconnect();
   }

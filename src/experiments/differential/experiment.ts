@@ -100,6 +100,14 @@ export function differentialExperiment<Spec extends DiffSettings>(
     createRunner: (context) => new DiffRunner(context),
     createScribe: (_spec, baseline) => new DiffScribe(baseline),
     finish: findCauses,
+    essence: (baseline) => {
+      // An input's time and owner are those of the checkout, and its content is among the binaries.
+      const scenarios = scenariosOf(baseline).map(({ tree, ...scenario }) => ({
+        ...scenario,
+        tree: tree.map((entry) => (typeof entry.mtime === "string" ? entry.path : entry)),
+      }));
+      return { ...baseline, scenarios };
+    },
     withBuilds: (baseline, { a, b }) => {
       const swap = (old: Build, path: string | undefined): Build =>
         path === undefined ? old : { path, scripts: { ...old.scripts, ...source.scriptsBeside?.(path) } };

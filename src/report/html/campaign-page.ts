@@ -3,11 +3,10 @@ import { basename, join } from "node:path";
 import { REPORT_FILE } from "../../campaign/folder.js";
 import type { Store } from "../../campaign/store.js";
 import type { Summary } from "../../campaign/summary.js";
-import { replaceFile } from "../../host/replace-file.js";
 import { quote } from "../../host/shell.js";
 import { comparesBuilds } from "../headline.js";
 import { kernelGrids } from "../kernel-tables.js";
-import { markup } from "../markup.js";
+import { type Markup, markup } from "../markup.js";
 import { buildsSections } from "./builds.js";
 import { Failures } from "./failures.js";
 import { opening } from "./opening.js";
@@ -15,6 +14,7 @@ import { gridTable, idOf, PAGE_END, pageStart, type Section, section } from "./p
 import { programSections } from "./program.js";
 import { Sites } from "./sites.js";
 import { Stories } from "./stories.js";
+import { writePage } from "./write.js";
 
 /** It reads the runs once, and keeps only what the page shows. */
 function sectionsOf(dir: string, store: Store, summary: Summary): Section[] {
@@ -36,10 +36,10 @@ function sectionsOf(dir: string, store: Store, summary: Summary): Section[] {
 }
 
 /** One file that needs nothing else. `dir` is the campaign's folder, as its replay commands name it. */
-export async function writeReport(dir: string, store: Store, summary: Summary, out?: string): Promise<string> {
+export function reportPage(dir: string, store: Store, summary: Summary): Markup[] {
   const sections = sectionsOf(dir, store, summary);
   const links = sections.map(({ title }) => markup`<a href="#${idOf(title)}">${title.replace(/ \(rows.*\)/, "")}</a>`);
-  const pieces = [
+  return [
     pageStart(
       `upset ${summary.kind}: ${basename(dir)}`,
       readFileSync(new URL("./browser.js", import.meta.url), "utf8"),
@@ -49,10 +49,8 @@ export async function writeReport(dir: string, store: Store, summary: Summary, o
     ...sections.map(section),
     PAGE_END,
   ];
-  const path = out ?? join(dir, REPORT_FILE);
-  await replaceFile(
-    path,
-    pieces.map(({ source }) => source),
-  );
-  return path;
+}
+
+export function writeReport(dir: string, store: Store, summary: Summary): Promise<void> {
+  return writePage(join(dir, REPORT_FILE), reportPage(dir, store, summary));
 }

@@ -1,5 +1,4 @@
 import type { Comparison } from "../../campaign/comparison.js";
-import { replaceFile } from "../../host/replace-file.js";
 import {
   type ComparedTable,
   comparedSettings,
@@ -28,16 +27,15 @@ function drawn({ title = "", head, rows, compared, note: text }: ComparedTable):
   return section({ title, body: [table([...head, ""], cells, "chart"), note(text)] });
 }
 
-export function writeComparisonPage(path: string, comparison: Comparison): Promise<void> {
+export function comparisonPage(comparison: Comparison): Markup {
   const settings = comparedSettings(comparison).map(
     ([name, a, b]) => markup`<tr><th scope="row">${name}</th><td><pre>${a}</pre></td><td><pre>${b}</pre></td></tr>\n`,
   );
-  const page = markup`${pageStart("upset compare")}<header><p class="faint">upset compare · ${comparison.kind}</p>
+  return markup`${pageStart("upset compare")}<header><p class="faint">upset compare · ${comparison.kind}</p>
 <h1>${comparisonHeadline(comparison)}</h1>
 <table class="sides"><thead><tr><th>what differs</th><th>A</th><th>B</th></tr></thead><tbody>${settings}</tbody></table>
 ${comparisonNotes(comparison).map(note)}</header>
 ${comparedTables(comparison).map(drawn)}
 ${note("Each plot shows B less A with its interval. The dashed line is no difference, and to its right B has more.")}
 ${PAGE_END}`;
-  return replaceFile(path, [page.source]);
 }

@@ -1,4 +1,4 @@
-/** QEMU died or froze, and the run is tried again in another. It aborts in a state that it cannot emulate. */
+/** QEMU died or froze, and the run is tried again in another. A guest that runs wild can make it abort. */
 export class MachineLost extends Error {
   constructor(
     readonly how: "died" | "aborted" | "froze",

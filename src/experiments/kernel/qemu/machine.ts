@@ -176,8 +176,8 @@ export class Machine implements AsyncDisposable {
     return new Promise((resolve) => {
       this.#child.on("close", (code, signal) => {
         const loss =
-          signal === "SIGABRT"
-            ? new MachineLost("aborted", `(${FATAL.exec(stderr)?.[0] ?? "with no reason given"})`)
+          signal === "SIGABRT" || signal === "SIGSEGV"
+            ? new MachineLost("aborted", `(${FATAL.exec(stderr)?.[0] ?? signal})`)
             : new MachineLost("died", `(${signal ?? `status ${code}`}) ${stderr}`);
         for (const { inbox } of [this.qmp, this.gdb]) inbox.close(loss);
         resolve();

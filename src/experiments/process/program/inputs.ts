@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../../host/errors.js";
+import { isFile } from "../../../host/existing-file.js";
 import type { ProgramSpec } from "./spec.js";
 
 /** Each worker holds the inputs twice, in memory, and compares them after every run. */
@@ -10,6 +11,9 @@ const MOST_ENTRIES = 10_000;
 /** The files whose content the runs depend on. It throws as soon as the inputs prove too large. */
 export function filesOfInputs({ inputs, stdin, oracle }: ProgramSpec): string[] {
   const files = [stdin, oracle.module].filter((path) => path !== undefined);
+  // A check with a relative path is among the inputs.
+  const [checker = ""] = oracle.check?.trim().split(/\s/, 1) ?? [];
+  if (checker.startsWith("/") && isFile(checker)) files.push(checker);
   let [bytes, entries] = [0, 0];
   for (const { from } of inputs) {
     const paths = [from];

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { Likeness } from "../../../campaign/experiment.js";
 import type { ProgramSpec } from "./spec.js";
 
@@ -19,7 +20,10 @@ export function likeness(spec: ProgramSpec): Likeness {
       ...{ "--function": scope.functions, "--within": scope.within, "--module": scope.modules },
       ...{ "--output": oracle.outputs, "--ignore": oracle.ignore, "--tolerance": oracle.tolerance },
       ...{ "--detected-exit": oracle.detectedExit, "--detected-pattern": oracle.detectedPattern },
-      ...{ "--check": oracle.check, "--oracle": oracle.module },
+      ...{ "--check": oracle.check, "--oracle": oracle.module, "--expect-exit": oracle.expectExit },
+      // Values can be secrets, and a comparison gets posted.
+      "the variables of the environment, hashed": hash("sha256", JSON.stringify(spec.env)).slice(0, 8),
+      "--input": spec.inputs.map(({ from }) => from),
     },
     harmful: ["SDC"],
     weighing: weighingOf(spec),

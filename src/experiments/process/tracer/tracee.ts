@@ -154,7 +154,7 @@ export class Tracee implements Disposable {
       const { thread, cause } = trap;
       if (cause === "countdown") return thread;
       const pc = unlessGone(() => thread.registers().pc);
-      if (cause !== "breakpoint") this.crash(thread, SIGTRAP);
+      if (cause !== "breakpoint") this.#crash(thread, SIGTRAP);
       else if (pc !== undefined && this.#breakpointsOf(thread).includes(pc)) return thread;
       else this.resume(thread);
     }
@@ -202,7 +202,7 @@ export class Tracee implements Disposable {
     return this.ending;
   }
 
-  crash(thread: Thread, signal: number): void {
+  #crash(thread: Thread, signal: number): void {
     this.ending = { kind: "signal", signal: signalName(signal), thread };
   }
 
@@ -245,7 +245,7 @@ export class Tracee implements Disposable {
   #handleSignal(thread: Thread, signal: number): Trap | undefined {
     const supervisor = this.#isLoaded ? this.#supervisor : undefined;
     const action = supervisor?.onSignal(thread, signal) ?? this.#usualAction(thread, signal);
-    if (action === "crash") this.crash(thread, signal);
+    if (action === "crash") this.#crash(thread, signal);
     else if (action === "deliver" || action === "resume") {
       if (action === "deliver") thread.holdSignal(signal);
       this.resume(thread);
