@@ -2,9 +2,11 @@ import type { Architecture } from "./arch/architecture.js";
 import { CAUSE } from "./arch/causes.js";
 
 const PANIC = /^Kernel panic - not syncing/;
+/** The title of any other oops, with its number. */
+const OOPS = / \[#\d+\]/;
 const WARNING = /^(WARNING:|BUG:|.*\bcorruption\b|rcu: INFO:|INFO: task .* blocked|Out of memory:)/;
 /** The time and the sender, where the kernel is set to print them. */
-const PREFIX = /^(\[ *\d+\.\d+\])?(\[ *[TC]\d+\])? ?/;
+const PREFIX = /^(\[ *(\d+\.\d+|[TC]\d+)\])+ ?/;
 /** `RIP: 0010:vfs_read+0x1c/0x2f0`, `EIP: vfs_read+0x1c/0x2f0` and `NIP [c0012345] vfs_read+0x1c/0x2f0`. */
 const PC = /^(?:[RE]IP: (?:\w{4}:)?|NIP \[\w+\] )([\w.]+\+0x\w+)\//;
 /** x86 puts a question mark before a frame that it only guesses, and PowerPC "(unreliable)" after it. */
@@ -35,7 +37,7 @@ function framesIn(lines: readonly string[]): string[] {
 /** The first death that a console announces. What follows it is often only its consequence. */
 export function readConsole(text: string, { causesByConsole }: Pick<Architecture, "causesByConsole">): ConsoleReading {
   const lines = text.split(/\r?\n/).map((line) => line.replace(PREFIX, "").trimEnd());
-  const patterns: [RegExp, string][] = [[PANIC, CAUSE.panic], ...causesByConsole];
+  const patterns: [RegExp, string][] = [[PANIC, CAUSE.panic], ...causesByConsole, [OOPS, CAUSE.badTrap]];
   for (const [index, line] of lines.entries()) {
     const cause = patterns.find(([pattern]) => pattern.test(line))?.[1];
     if (cause) return { death: { cause, headline: line, frames: framesIn(lines.slice(index)) } };

@@ -25,10 +25,10 @@ const CAUSES_BY_TRAP: Record<number, string> = {
 
 const CAUSES_BY_CONSOLE: [RegExp, string][] = [
   [/Bad kernel stack pointer|Kernel stack overflow/i, CAUSE.stackOverflow],
+  [/unaligned access|Exception in kernel mode, sig: 7/, "alignment"],
   [/Kernel NULL pointer dereference|Unable to handle|Kernel access of bad area, sig: 11/, "bad area"],
   [/Kernel access of bad area, sig: 7/, "bus error"],
   [/Exception in kernel mode, sig: [45]|^kernel BUG at/, "illegal instruction"],
-  [/Exception in kernel mode, sig: 7/, "alignment"],
   [/Machine check/i, "machine check"],
 ];
 

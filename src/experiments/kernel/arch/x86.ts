@@ -28,7 +28,7 @@ const CAUSES: [RegExp, string][] = [
   [/kernel NULL pointer dereference/, "NULL pointer"],
   [/unable to handle page fault|^Oops|^Bad pagetable/, "bad paging"],
   [/^invalid opcode|^kernel BUG at/, "invalid instruction"],
-  [/^general protection fault/, "general protection fault"],
+  [/^(segment-related )?general protection fault/, "general protection fault"],
   [/^invalid TSS/, "invalid TSS"],
   [/^divide error/, "divide error"],
   [/^bounds/, "bounds trap"],
