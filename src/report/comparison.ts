@@ -13,6 +13,11 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const MOST_SETTING_CHARACTERS = 300;
 
+/** B would be taken for the campaign. */
+function compact(value: number): string {
+  return COMPACT.format(value).replace("B", "G");
+}
+
 function signed(value: number, format: (size: number) => string): string {
   return `${value < 0 ? "-" : "+"}${format(Math.abs(value))}`;
 }
@@ -39,7 +44,7 @@ function differenceText(
 
 export function comparedTables({ rates, weighted, exact }: Comparison): ComparedTable[] {
   const rate = ({ count, of }: ComparedRow["a"]): string => (of === 0 ? "" : `${percent(count / of)}\n${count}/${of}`);
-  const size = (value: number): string => (exact ? figure(Math.round(value)) : COMPACT.format(value));
+  const size = (value: number): string => (exact ? figure(Math.round(value)) : compact(value));
   const name = (row: ComparedRow): string => `${row.name}${row.judged ? " (judged)" : ""}`;
   const tables = [
     {
@@ -68,9 +73,7 @@ export function comparedTables({ rates, weighted, exact }: Comparison): Compared
 export function comparisonHeadline({ rates, weighted }: Comparison): string {
   const judged = [...rates, ...weighted].filter((row) => row.judged);
   const change = (row: ComparedRow): string => {
-    const [from, to] = [row.a, row.b].map(({ value }) =>
-      weighted.includes(row) ? COMPACT.format(value) : percent(value),
-    );
+    const [from, to] = [row.a, row.b].map(({ value }) => (weighted.includes(row) ? compact(value) : percent(value)));
     return `${row.name} from ${from} to ${to}${weighted.includes(row) ? " faults" : ""}`;
   };
   const changes = (verdict: string): string =>

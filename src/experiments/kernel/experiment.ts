@@ -67,7 +67,10 @@ async function prepare(spec: KernelSpec, context: PrepareContext<KernelShapes>):
 
 function findingOf({ outcome, record }: RecordedRun): string | undefined {
   if (outcome !== "FAIL_SILENCE_VIOLATION") return undefined;
-  const fault = (record.faults as FaultRecord[]).find(({ activation }) => activation !== null);
+  const [fault, another] = (record.faults as FaultRecord[]).filter(
+    (each) => each.activation !== null && each.before !== null,
+  );
+  if (another) return `${outcome} from several faults`;
   return `${outcome} from ${fault?.register ?? fault?.symbol?.split("+")[0] ?? fault?.function ?? "a stack"}`;
 }
 

@@ -64,8 +64,9 @@ async function runTrial(session: Session, strikes: Strike[], norm: Norm, allowan
   const verdict = await pass(parts, norm);
 
   const isClean = verdict.outcome === "NOT_MANIFESTED";
-  if (!isClean && !strikes.some(({ isMade }) => isMade))
-    throw new Error(`before any fault was made: ${verdict.detail}`);
+  if (!isClean && !strikes.some(({ isMade }) => isMade)) {
+    throw new MachineLost("erred", `before any fault was made: ${verdict.detail}`);
+  }
   const isUsual = isClean && (!norm.isExact || machine.probe.time(0) === norm.times[0]);
   const isActivated = (isUsual ? activation() : since()) !== undefined;
   const faults = strikes.map((strike) => strike.record());
@@ -92,7 +93,12 @@ async function runTrial(session: Session, strikes: Strike[], norm: Norm, allowan
 
 /** Undefined unless the fault can be to blame. */
 function storyOfLoss({ machine, rig }: Session, strikes: Strike[], loss: unknown): Story | undefined {
-  if (!(loss instanceof MachineLost) || loss.how === "died" || !strikes.some(({ isMade }) => isMade)) return undefined;
+  if (
+    !(loss instanceof MachineLost) ||
+    !["aborted", "froze"].includes(loss.how) ||
+    !strikes.some(({ isMade }) => isMade)
+  )
+    return undefined;
   if (!strikes.some((strike) => strike.activatedAt())) for (const strike of strikes) strike.blame?.();
   const faults = strikes.map((strike) => strike.record());
   const told = { detail: loss.message, faults, console: machine.console(), remark: "at every try" };

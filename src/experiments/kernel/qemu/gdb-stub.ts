@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
 import { framed, PacketReader } from "./gdb-packets.js";
-import { Inbox } from "./inbox.js";
+import { Inbox, MachineLost } from "./inbox.js";
 
 export interface Halt {
   /** `reset` is a guest that has reset or shut down its machine. */
@@ -13,7 +13,7 @@ const REASONS: Record<string, Halt["why"]> = { "02": "interrupt", "03": "reset",
 function haltOf(reply: string): Halt {
   const [, signal = "", thread = ""] = /^T(..)thread:(\w+);/.exec(reply) ?? [];
   const why = REASONS[signal];
-  if (!why) throw new Error(`QEMU stopped with "${reply}"`);
+  if (!why) throw new MachineLost("erred", `and stopped with "${reply}"`);
   return { why, cpu: Number.parseInt(thread, 16) - 1 };
 }
 
@@ -142,6 +142,6 @@ export class GdbStub {
 
   async #order(payload: string): Promise<void> {
     const reply = await this.#ask(payload);
-    if (reply !== "OK") throw new Error(`QEMU answered "${reply}" to "${payload}"`);
+    if (reply !== "OK") throw new MachineLost("erred", `and answered "${reply}" to "${payload}"`);
   }
 }

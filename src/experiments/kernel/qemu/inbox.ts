@@ -1,7 +1,7 @@
-/** QEMU died or froze, and the run is tried again in another. A guest that runs wild can make it abort. */
+/** QEMU failed, and the run is tried again in another. A guest that runs wild can make it abort. */
 export class MachineLost extends Error {
   constructor(
-    readonly how: "died" | "aborted" | "froze",
+    readonly how: "died" | "erred" | "aborted" | "froze",
     said = "",
   ) {
     super(`QEMU ${how} ${said}`.trim());
