@@ -81,7 +81,8 @@ export function comparisonHeadline({ rates, weighted }: Comparison): string {
       .filter((row) => row.verdict === verdict)
       .map(change)
       .join("; ");
-  if (changes("higher")) return `B is a regression: ${changes("higher")}.`;
+  const besides = changes("lower") && ` It is better in ${changes("lower")}.`;
+  if (changes("higher")) return `B is a regression: ${changes("higher")}.${besides}`;
   if (changes("lower")) return `B is an improvement: ${changes("lower")}.`;
   const names = judged.length === 1 ? judged[0]?.name : "the judged outcomes";
   if (judged.every(({ verdict }) => verdict === "same")) return `A and B are the same in ${names}.`;
