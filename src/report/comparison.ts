@@ -9,13 +9,15 @@ export interface ComparedTable extends Grid {
   compared: ComparedRow[];
 }
 
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const MOST_SETTING_CHARACTERS = 300;
 
 /** B would be taken for the campaign. */
 function compact(value: number): string {
-  return COMPACT.format(value).replace("B", "G");
+  return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }).replace("B", "G");
+}
+
+function rough(value: number): string {
+  return value.toLocaleString("en", { maximumSignificantDigits: 2 });
 }
 
 function signed(value: number, format: (size: number) => string): string {
@@ -29,7 +31,7 @@ function points(size: number): string {
 function verdictText({ verdict, runs_needed, a, b }: ComparedRow): string {
   if (verdict !== "undecided") return verdict === "same" ? "the same" : `${verdict} in B`;
   if (a.of === 0 || b.of === 0) return "no runs";
-  return runs_needed ? `can't tell\nabout ${ROUGH.format(runs_needed)} runs would` : "no difference seen";
+  return runs_needed ? `can't tell\nabout ${rough(runs_needed)} runs would` : "no difference seen";
 }
 
 function differenceText(
@@ -89,7 +91,7 @@ export function comparisonHeadline({ rates, weighted }: Comparison): string {
   const needed = Math.min(...judged.map(({ runs_needed }) => runs_needed ?? Infinity));
   if (needed === Infinity)
     return `No difference in ${names} was seen. There are too few runs to rule out one within the intervals.`;
-  return `There are too few runs to tell whether B differs in ${names}. About ${ROUGH.format(needed)} of each would show the difference seen.`;
+  return `There are too few runs to tell whether B differs in ${names}. About ${rough(needed)} of each would show the difference seen.`;
 }
 
 /** All are upset's own words. */

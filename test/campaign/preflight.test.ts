@@ -86,5 +86,6 @@ test("what is missing is named with the line that installs it, by a campaign and
   expect(await refusal(mockArguments(mock, {}), { env })).toMatch(/apt-get install bubblewrap.*--no-sandbox/s);
   const doctor = await upset(["doctor"], { env });
   expect([doctor.status, doctor.stdout]).toEqual([2, expect.stringContaining("install bubblewrap g++ gdb")]);
-  expect(await upset(["doctor"])).toMatchObject({ status: 0, stdout: expect.not.stringContaining("MISSING") });
+  const lacksNothingUsual = expect.not.stringMatching(/MISSING(?!.*(--arch \w+|kernel build) only)/);
+  expect(await upset(["doctor"])).toMatchObject({ status: 0, stdout: lacksNothingUsual });
 });

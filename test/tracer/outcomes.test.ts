@@ -64,7 +64,7 @@ test("a hang says whether the program was spinning or sleeping", async () => {
     const { site, inject } = await trial(assembled(name));
     details.push(inject({ ...site(), bit: ZF }).verdict.detail);
   }
-  expect(details).toEqual([expect.stringContaining("of CPU"), expect.stringContaining("slept")]);
+  expect(details).toEqual(["used too much CPU time", "slept for too long"]);
 });
 
 test("with the flip disabled, the run is clean and is not called NO_EFFECT", async () => {

@@ -4,9 +4,9 @@ import { expect, test } from "vitest";
 import { decodeAcl, encodeAcl } from "../../src/experiments/differential/acl.ts";
 import { subsetNumber } from "../../src/experiments/differential/combinations.ts";
 import { passGate } from "../../src/experiments/differential/gate.ts";
-import { quote } from "../../src/experiments/differential/shell.ts";
 import { minimise } from "../../src/experiments/differential/shrink.ts";
 import { fromBytes, toBytes } from "../../src/host/names.ts";
+import { quote } from "../../src/host/shell.ts";
 import { fisherGreater } from "../../src/stats/fisher.ts";
 
 const SEEDED = { seed: 1, numRuns: 300 };
