@@ -7,6 +7,8 @@ export default defineConfig({
     pool: "forks",
     // More than the cores of a small machine, as many tests wait for a time limit or for rsync.
     maxWorkers: 3,
+    // Already compiled, so Node can load it by itself.
+    server: { deps: { external: [/\/dist\//] } },
     testTimeout: 180_000,
     hookTimeout: 180_000,
   },

@@ -1,6 +1,8 @@
 import type { Requirement } from "../host/requirements.js";
 import type { Rng, SeedRange } from "./seeds.js";
 
+export const MOST_RUNS = 10_000_000;
+
 /** The types of one experiment. All but `result` are stored, so they are plain JSON. */
 export interface Shapes {
   /** What the user asked for. */

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { UsageError } from "../host/errors.js";
 import { runsForMargin } from "../stats/sample-size.js";
 import type { Hooks } from "./campaign.js";
+import { MOST_RUNS } from "./experiment.js";
 import { FLAG, flagCase, listOf, TEXT, wholeNumber } from "./option-types.js";
 
 /** Where a campaign's runs happen. It can differ from one resume to the next. */
@@ -40,7 +41,6 @@ export interface CampaignOptions extends HostOptions, QueueOptions {
   prepareOnly?: boolean;
 }
 
-export const MOST_RUNS = 10_000_000;
 const DEFAULT_RUNS = 100;
 const MARGIN_RULE = "must be from 0.05% to 50%, written as in 1% or 0.01";
 const TIMELIMIT_RULE = "must be a number of seconds, above 0";

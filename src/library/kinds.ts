@@ -1,6 +1,5 @@
 import type { z } from "zod";
-import type { Experiment } from "../campaign/experiment.js";
-import { MOST_RUNS } from "../campaign/options.js";
+import { type Experiment, MOST_RUNS } from "../campaign/experiment.js";
 import type { ComparisonOptions } from "../experiments/differential/options.js";
 import { experiment as kernel, kernelRequirements, OTHER_ARCHITECTURES } from "../experiments/kernel/experiment.js";
 import { TRACER_REQUIREMENTS } from "../experiments/process/experiment.js";

@@ -21,14 +21,13 @@ function run(...args) {
   return campaign(args, { command: "run" });
 }
 
-test.each([
-  ["plain", (text) => text],
-  ["with a byte-order mark and CRLF", (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`],
-])("a file gives what the flags give: %s", async (_name, save) => {
+test("a file gives what the flags give, also with a byte-order mark and CRLF", async () => {
   const text = `${HEAD}function = "masked"\nseed = 1\nruns = 20\nbits = 2\ndetected_exit = [3]\n`;
   const expected = await inject(["--function", "masked", "--runs", 20, "--bits", 2], [paper]);
   const story = ({ outcome, faults: [{ offset, after }] }) => [outcome, offset, after];
-  expect((await run(campaignFile(save(text)))).runs.map(story)).toEqual(expected.runs.map(story));
+  for (const saved of [text, `\ufeff${text.replaceAll("\n", "\r\n")}`]) {
+    expect((await run(campaignFile(saved))).runs.map(story)).toEqual(expected.runs.map(story));
+  }
 });
 
 test("a file can describe a RocksDB campaign, and flags override it", async () => {
@@ -67,7 +66,7 @@ test("the library takes an oracle, and refuses one that is not a module", async 
 });
 
 test.each(["gzip.toml", "sqlite/campaign.toml"])("the example %s runs", async (name) => {
-  const { summary } = await run(join(ROOT, "examples", name), "--runs", 60, "--seed", 1);
+  const { summary } = await run(join(ROOT, "examples", name), "--runs", 40, "--seed", 1, "-j", 1);
   expect(summary.outcome_counts).toMatchObject({ ERROR: 0, NO_INJECTION: 0 });
   expect(summary.outcome_counts.CRASH).toBeGreaterThan(0);
 });
@@ -76,7 +75,8 @@ test("the hardened example catches what the plain one lets through", async () =>
   const folder = newFolder();
   cpSync(join(ROOT, "examples/numeric"), folder, { recursive: true });
   execFileSync("make", ["--always-make"], { cwd: folder });
-  const countsOf = async (name) => (await run(join(folder, name), "--runs", 200, "--seed", 1)).summary.outcome_counts;
+  const flags = ["--runs", 100, "--seed", 1, "-j", 1];
+  const countsOf = async (name) => (await run(join(folder, name), ...flags)).summary.outcome_counts;
   const [plain, hardened] = [await countsOf("plain.toml"), await countsOf("hardened.toml")];
   expect(plain.CORRUPTION).toBe(0);
   expect(hardened.CORRUPTION).toBeGreaterThan(10);

@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import type { Experiment, PrepareContext, Prepared } from "../../../campaign/experiment.js";
-import { MOST_RUNS } from "../../../campaign/options.js";
+import { type Experiment, MOST_RUNS, type PrepareContext, type Prepared } from "../../../campaign/experiment.js";
 import { UsageError } from "../../../host/errors.js";
 import { TRACER_REQUIREMENTS } from "../experiment.js";
 import { silentCorruptions } from "../findings.js";
