@@ -1,4 +1,13 @@
-import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { messageOf, UsageError } from "../host/errors.js";
 import { tryLock } from "../host/lock.js";
@@ -69,7 +78,7 @@ export class CampaignFolder implements Disposable {
   writeRunFiles(index: number, files: readonly RunFile[]): void {
     const folder = runFolder(this.path, index);
     // An earlier try may have been killed between its files and its commit.
-    rmSync(folder, { recursive: true, force: true });
+    if (existsSync(folder)) rmSync(folder, { recursive: true });
     for (const file of files) this.writeFile(file, folder);
   }
 

@@ -77,19 +77,18 @@ export class Ledger {
   }
 
   /** A run can be made twice, as when a worker was given up for dead. The first stands. */
-  record({ files, remark, finding, ...run }: MadeRun): void {
+  record(runs: readonly MadeRun[]): void {
     const { store, folder } = this.#parts;
-    const { index, outcome, record } = run;
-    if (this.has(index)) return;
-    folder.writeRunFiles(index, files);
-    store.addRun(run);
-    if (finding !== undefined) folder.logFinding(index, finding);
-
-    this.#leastEnd = Math.max(this.#leastEnd, index + 1);
-    this.#counts[outcome] = (this.#counts[outcome] ?? 0) + 1;
-    this.#announce();
-    const detail = record.detail === undefined ? "" : ` ${JSON.stringify(record.detail)}`;
-    folder.log(`run ${index}: ${outcome}${detail}${remark ? ` [${remark}]` : ""}`);
+    const added: MadeRun[] = [];
+    store.inOneCommit(() => {
+      for (const run of runs) {
+        if (this.has(run.index)) continue;
+        folder.writeRunFiles(run.index, run.files);
+        store.addRun(run);
+        added.push(run);
+      }
+    });
+    for (const run of added) this.#tell(run);
   }
 
   /** Once all that was handed out is stored: fixes the size of a campaign that time has ended. */
@@ -98,6 +97,17 @@ export class Ledger {
     if (store.header.timelimitSeconds === undefined && this.#next >= store.header.runs) return;
     store.endAt(this.#next);
     this.#announce();
+  }
+
+  /** Only after its commit, so that the log names no run that the store lacks. */
+  #tell({ index, outcome, record, remark, finding }: MadeRun): void {
+    const { folder } = this.#parts;
+    if (finding !== undefined) folder.logFinding(index, finding);
+    this.#leastEnd = Math.max(this.#leastEnd, index + 1);
+    this.#counts[outcome] = (this.#counts[outcome] ?? 0) + 1;
+    this.#announce();
+    const detail = record.detail === undefined ? "" : ` ${JSON.stringify(record.detail)}`;
+    folder.log(`run ${index}: ${outcome}${detail}${remark ? ` [${remark}]` : ""}`);
   }
 
   #isTimeUp(): boolean {

@@ -27,7 +27,7 @@ export async function localLoop({ experiment, store, ledger, executor }: LoopPar
   const take = (): number[] => ledger.take(Math.min(batchSize, ledger.left / executor.width));
   const feed = async (): Promise<void> => {
     for (let indexes = take(); indexes.length > 0; indexes = take()) {
-      await maker.make(indexes, (run) => ledger.record(run));
+      await maker.make(indexes, (run) => ledger.record([run]));
     }
   };
 

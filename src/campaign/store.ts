@@ -166,6 +166,10 @@ export class Store implements Disposable {
     this.#statement("INSERT INTO runs VALUES (?, ?, ?, ?, ?)").run(index, outcome, ...columns);
   }
 
+  inOneCommit(write: () => void): void {
+    this.#db.transaction(write)();
+  }
+
   hasRun(index: number): boolean {
     return this.#statement("SELECT 1 FROM runs WHERE run = ?").get(index) !== undefined;
   }

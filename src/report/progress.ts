@@ -1,6 +1,6 @@
 import { SingleBar } from "cli-progress";
-import type { Progress } from "../campaign/ledger.js";
 import { MOST_RUNS } from "../campaign/experiment.js";
+import type { Progress } from "../campaign/ledger.js";
 
 const PLAIN_LINE_EVERY_MS = 5000;
 

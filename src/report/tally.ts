@@ -17,10 +17,12 @@ export class Tally<Label = string> {
   readonly #bins = new Map<string, Bin<Label>>();
 
   add(key: string, label: Label, { outcome, index }: { outcome: string; index: number }): void {
-    if (!this.#bins.has(key) && this.#bins.size < MOST_BINS)
-      this.#bins.set(key, { label, counts: {}, total: 0, examples: {} });
-    const bin = this.#bins.get(key);
-    if (!bin) return;
+    let bin = this.#bins.get(key);
+    if (!bin) {
+      if (this.#bins.size === MOST_BINS) return;
+      bin = { label, counts: {}, total: 0, examples: {} };
+      this.#bins.set(key, bin);
+    }
     bin.counts[outcome] = (bin.counts[outcome] ?? 0) + 1;
     bin.total++;
     bin.examples[outcome] ??= [];

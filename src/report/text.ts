@@ -10,7 +10,8 @@ export function printable(text: string): string {
 }
 
 export function oneLine(text: string): string {
-  return printable(text).replaceAll("\n", "\\n");
+  // Nearly every line of a large report is plain ASCII, which is much quicker to tell.
+  return /[^ -~]/.test(text) ? printable(text).replaceAll("\n", "\\n") : text;
 }
 
 export function figure(value: number): string {

@@ -8,6 +8,7 @@ import { HostError } from "../../host/errors.js";
 import { quote } from "../../host/shell.js";
 import { addressOf, connect, explainedRefusal, orAborted } from "./connection.js";
 import { endKey, queueName, resultsType } from "./messages.js";
+import { Pace } from "./pace.js";
 
 const POLL_MS = 20;
 const REOFFER_EVERY_MS = 3000;
@@ -15,6 +16,9 @@ const REOFFER_EVERY_MS = 3000;
 const BACKLOG = { least: 16, most: 2048 };
 /** Results can hold files, so few are in memory at once. */
 const HARVEST = 100;
+/** A job costs more than a result, so past this many a second, batches grow. */
+const JOBS_PER_SECOND = 100;
+const LARGEST_GROWN_BATCH = 32;
 const END_KEPT_SECONDS = 7 * 86_400;
 
 class Coordinator {
@@ -26,6 +30,7 @@ class Coordinator {
   readonly #open = new Map<string, number[]>();
   #backlog = BACKLOG.least;
   #reofferedAt = performance.now();
+  readonly #pace = new Pace();
 
   constructor(parts: LoopParts, queue: Queue) {
     this.#parts = parts;
@@ -60,10 +65,17 @@ class Coordinator {
     return orAborted(command, this.#parts.signal);
   }
 
+  /** Toward the end it shrinks again, so that no worker is left with much while the others are idle. */
+  #nextSize(): number {
+    const fairShare = this.#parts.ledger.left / (this.#open.size + 1);
+    const grown = Math.min(LARGEST_GROWN_BATCH, this.#pace.perSecond / JOBS_PER_SECOND, fairShare);
+    return Math.max(this.#batchSize, Math.floor(grown));
+  }
+
   #newBatches(count: number): [string, number[]][] {
     const batches: [string, number[]][] = [];
     while (batches.length < count) {
-      const indexes = this.#parts.ledger.take(this.#batchSize);
+      const indexes = this.#parts.ledger.take(this.#nextSize());
       if (indexes.length === 0) break;
       const id = `runs-${indexes[0]}-${indexes.at(-1)}`;
       this.#open.set(id, indexes);
@@ -100,10 +112,12 @@ class Coordinator {
   /** A job is removed only once its runs are stored, so a coordinator that is killed finds it again. */
   async #harvest(): Promise<void> {
     const jobs = await this.#jobs("completed");
-    for (const job of jobs) {
-      for (const run of this.#runsOf(job)) this.#parts.ledger.record(run);
-      const id = job.id ?? "";
-      if (this.#open.get(id)?.every((index) => this.#parts.ledger.has(index))) this.#open.delete(id);
+    const runs = jobs.flatMap((job) => this.#runsOf(job));
+    this.#parts.ledger.record(runs);
+    this.#pace.add(runs.length);
+    const stored = new Set(runs.map(({ index }) => index));
+    for (const { id = "" } of jobs) {
+      if (this.#open.get(id)?.every((index) => stored.has(index))) this.#open.delete(id);
     }
     await this.#remove(jobs);
   }

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { z } from "zod";
-import { FLAG, listOf, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import { MOST_RUNS } from "../../campaign/experiment.js";
+import { FLAG, listOf, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import type { CampaignOptions } from "../../campaign/options.js";
 import { ARCH_NAMES, ARCHITECTURES, type ArchName } from "../../experiments/kernel/arch/architectures.js";
 import { MOST_CPUS } from "../../experiments/kernel/qemu/probe.js";
