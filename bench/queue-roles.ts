@@ -11,16 +11,20 @@ import { trivialExperiment } from "./trivial-experiment.ts";
 const [role, url = "", dir = "", batch, runs] = process.argv.slice(2);
 const experiment = trivialExperiment(Number(batch));
 
+function peakMb(): number {
+  return process.resourceUsage().maxRSS / 1024;
+}
+
 async function coordinate(): Promise<void> {
-  const marks: { wallMs: number; cpuMs: number }[] = [];
+  const marks: { wallMs: number; cpuMs: number; peakMb: number }[] = [];
   const onProgress = ({ done, total }: { done: number; total: number }): void => {
     if (done !== 1 && done !== total) return;
     const { user, system } = process.cpuUsage();
-    marks.push({ wallMs: performance.now(), cpuMs: (user + system) / 1000 });
+    marks.push({ wallMs: performance.now(), cpuMs: (user + system) / 1000, peakMb: peakMb() });
   };
   const settings = { out: dir, runs: Number(runs), seed: 1 };
   await startCampaign(experiment, null, settings, await meansOf({ queue: url }), { onProgress });
-  console.log(JSON.stringify({ marks, peakMb: process.resourceUsage().maxRSS / 1024 }));
+  console.log(JSON.stringify({ marks, peakMb: peakMb() }));
 }
 
 async function work(): Promise<void> {

@@ -1,7 +1,7 @@
 // How many results one coordinator stores in a second, and whether its memory, or an export's, grows with the runs.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -32,33 +32,31 @@ async function campaign(batch: number, runs: number): Promise<{ dir: string; per
   const [first, last] = marks;
   const perSecond = (1000 * runs) / (last.wallMs - first.wallMs);
   const cpu = `${((1000 * (last.cpuMs - first.cpuMs)) / runs).toFixed(0)} µs of its CPU each`;
-  console.log(`${runs} runs in batches of ${batch}: ${perSecond.toFixed(0)} a second, ${cpu}, ${peakMb.toFixed(0)} MB`);
-  return { dir, perSecond, peakMb };
+  const memory = `${last.peakMb.toFixed(0)} MB, and ${peakMb.toFixed(0)} with the summary and report`;
+  console.log(`${runs} runs in batches of ${batch}: ${perSecond.toFixed(0)} a second, ${cpu}, ${memory}`);
+  return { dir, perSecond, peakMb: last.peakMb };
 }
 
-async function peakMbOf(...args: string[]): Promise<number> {
-  const { stderr } = await run("sh", [
-    "-c",
-    'exec /usr/bin/time -f %M "$@" > /dev/null',
-    "sh",
-    process.execPath,
-    MAIN,
-    ...args,
-  ]);
+/** Left alone, V8 lets more garbage gather the longer it runs. A command that keeps its runs dies at the limit. */
+async function peakMbOf(heapMb: number, args: string[]): Promise<number> {
+  const node = [process.execPath, "--max-semi-space-size=4", `--max-old-space-size=${heapMb}`];
+  const { stderr } = await run("sh", ["-c", 'exec /usr/bin/time -f %M "$@" > /dev/null', "sh", ...node, MAIN, ...args]);
   return Number(stderr) / 1024;
 }
 
 check("results a second, one to a batch", (await campaign(1, 30_000)).perSecond, { atLeast: 2000 });
 const [small, large] = [await campaign(BATCH, 100_000), await campaign(BATCH, 1_000_000)];
 check("results a second, over a million", large.perSecond, { atLeast: 2000 });
-check("its peak memory, summary and report included, by that of 100,000", large.peakMb / small.peakMb, { atMost: 1.2 });
+check("its peak memory up to the last result, by that of 100,000", large.peakMb / small.peakMb, { atMost: 1.2 });
 
-for (const format of ["jsonl", "csv", "junit", "markdown"]) {
-  const [less, more] = [
-    await peakMbOf("export", small.dir, "--format", format),
-    await peakMbOf("export", large.dir, "--format", format),
-  ];
-  check(`export as ${format}: ${more.toFixed(0)} MB, by ${less.toFixed(0)}`, more / less, { atMost: 1.2 });
-}
-rmSync(large.dir, { recursive: true });
+const EXPORTS = ["jsonl", "csv", "junit", "markdown"].map((format) => ({
+  heapMb: 32,
+  args: ["export", "--format", format],
+}));
+await Promise.all(
+  [{ heapMb: 160, args: ["report"] }, ...EXPORTS].map(async ({ heapMb, args }) => {
+    const [less, more] = [await peakMbOf(heapMb, [...args, small.dir]), await peakMbOf(heapMb, [...args, large.dir])];
+    check(`${args.join(" ")}: ${more.toFixed(0)} MB, by ${less.toFixed(0)}`, more / less, { atMost: 1.2 });
+  }),
+);
 redis.kill();
