@@ -4,6 +4,7 @@ import { startCampaign } from "../dist/campaign/campaign.js";
 import type { Executor } from "../dist/campaign/executor.js";
 import { RunMaker } from "../dist/campaign/maker.js";
 import { Store } from "../dist/campaign/store.js";
+import { keepHeapSmall } from "../dist/cli/heap.js";
 import { consume } from "../dist/executors/queue/consumer.js";
 import { meansOf } from "../dist/library/means.js";
 import { trivialExperiment } from "./trivial-experiment.ts";
@@ -37,4 +38,5 @@ async function work(): Promise<void> {
   await consume({ url, header: handout.header, maker, width: 16, ...idle });
 }
 
+keepHeapSmall();
 await (role === "coordinator" ? coordinate() : work());

@@ -37,7 +37,7 @@ async function campaign(batch: number, runs: number): Promise<{ dir: string; per
   return { dir, perSecond, peakMb: last.peakMb };
 }
 
-/** Left alone, V8 lets more garbage gather the longer it runs. A command that keeps its runs dies at the limit. */
+/** With a fixed nursery, as V8 enlarges that over the first minute. A command that keeps its runs dies at the limit. */
 async function peakMbOf(heapMb: number, args: string[]): Promise<number> {
   const node = [process.execPath, "--max-semi-space-size=4", `--max-old-space-size=${heapMb}`];
   const { stderr } = await run("sh", ["-c", 'exec /usr/bin/time -f %M "$@" > /dev/null', "sh", ...node, MAIN, ...args]);

@@ -7,6 +7,7 @@ import { addDiffCommand } from "./diff.js";
 import { addDoctorCommand } from "./doctor.js";
 import { EXIT } from "./exit-codes.js";
 import { addExportCommand } from "./export.js";
+import { keepHeapSmall } from "./heap.js";
 import { addInjectCommand } from "./inject.js";
 import { isInterruption } from "./interrupts.js";
 import { addKernelCommand } from "./kernel.js";
@@ -42,6 +43,7 @@ function exitCodeFor(error: unknown): number {
   return error instanceof UsageError ? EXIT.usage : EXIT.failed;
 }
 
+keepHeapSmall();
 // Losing the terminal, or a reader of the progress, is no reason to lose a campaign.
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error) => {
