@@ -22,7 +22,14 @@ const redis = spawn("redis-server", ["--bind", "127.0.0.1", "--port", String(por
 process.on("exit", () => redis.kill());
 await setTimeout(500);
 
-async function campaign(batch: number, runs: number): Promise<{ dir: string; perSecond: number; peakMb: number }> {
+interface Measured {
+  dir: string;
+  perSecond: number;
+  runningMb: number;
+  peakMb: number;
+}
+
+async function campaign(batch: number, runs: number): Promise<Measured> {
   const dir = newFolder();
   const args = [`redis://127.0.0.1:${port}`, dir, String(batch), String(runs)];
   const coordinator = run(process.execPath, [...ROLES, "coordinator", ...args]);
@@ -34,7 +41,7 @@ async function campaign(batch: number, runs: number): Promise<{ dir: string; per
   const cpu = `${((1000 * (last.cpuMs - first.cpuMs)) / runs).toFixed(0)} µs of its CPU each`;
   const memory = `${last.peakMb.toFixed(0)} MB, and ${peakMb.toFixed(0)} with the summary and report`;
   console.log(`${runs} runs in batches of ${batch}: ${perSecond.toFixed(0)} a second, ${cpu}, ${memory}`);
-  return { dir, perSecond, peakMb: last.peakMb };
+  return { dir, perSecond, runningMb: last.peakMb, peakMb };
 }
 
 /** With a fixed nursery, as V8 enlarges that over the first minute. A command that keeps its runs dies at the limit. */
@@ -47,7 +54,8 @@ async function peakMbOf(heapMb: number, args: string[]): Promise<number> {
 check("results a second, one to a batch", (await campaign(1, 30_000)).perSecond, { atLeast: 2000 });
 const [small, large] = [await campaign(BATCH, 100_000), await campaign(BATCH, 1_000_000)];
 check("results a second, over a million", large.perSecond, { atLeast: 2000 });
-check("its peak memory up to the last result, by that of 100,000", large.peakMb / small.peakMb, { atMost: 1.2 });
+check("its peak memory up to the last result, by that of 100,000", large.runningMb / small.runningMb, { atMost: 1.2 });
+check("the same, summary and report included", large.peakMb / small.peakMb, { atMost: 1.2 });
 
 const EXPORTS = ["jsonl", "csv", "junit", "markdown"].map((format) => ({
   heapMb: 32,

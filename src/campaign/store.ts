@@ -166,8 +166,8 @@ export class Store implements Disposable {
     this.#statement("INSERT INTO runs VALUES (?, ?, ?, ?, ?)").run(index, outcome, ...columns);
   }
 
-  inOneCommit(write: () => void): void {
-    this.#db.transaction(write)();
+  inOneCommit<R>(write: () => R): R {
+    return this.#db.transaction(write)();
   }
 
   hasRun(index: number): boolean {
@@ -206,12 +206,12 @@ export class Store implements Disposable {
       for (const row of other.#db.prepare(`SELECT * FROM ${table}`).raw().iterate()) copied += insert.run(row).changes;
       return copied;
     };
-    return this.#db.transaction(() => {
+    return this.inOneCommit(() => {
       this.#db.exec(ATTACHMENTS);
       if (other.#hasAttachments()) copy("attachments", 2);
       copy("profiles", 2);
       return copy("runs", 5);
-    })();
+    });
   }
 
   /** -1 if there is no run. */
