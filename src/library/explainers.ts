@@ -36,7 +36,13 @@ export function explainedCampaign(header: StoredHeader): ExplainedCampaign {
   if (fault.faults > 1) {
     throw new UsageError(`a route is that of one fault, and this campaign was made with --faults ${fault.faults}`);
   }
-  return { settings: fault, names: layoutOf(header.baseline), isRepeatable, checksItself: false };
+  return {
+    settings: fault,
+    names: layoutOf(header.baseline),
+    isRepeatable,
+    isServer: header.spec.server !== undefined,
+    checksItself: false,
+  };
 }
 
 export function subjectOf(store: Store, index: number): Subject {

@@ -52,6 +52,7 @@ describe("the route of one fault", () => {
     "thread",
     "file",
     "pipe",
+    "shared",
     "lost",
     ...Object.keys(OUTCOMES),
   ];
@@ -68,6 +69,7 @@ describe("the route of one fault", () => {
     ["thread", "source keep fetch scale worker mix emit"],
     ["file", "source keep fetch mix emit"],
     ["pipe", "source keep fetch mix emit"],
+    ["shared", "source keep fetch scale through_shared_memory fetch mix emit"],
     ["crash", "source look_up"],
     ["check", "source scale verify"],
     ["hang", "source count_down"],

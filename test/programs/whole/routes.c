@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -89,6 +90,17 @@ STEP void through_pipe(void) {
   while (wait(NULL) > 0) continue;
 }
 
+STEP void through_shared_memory(void) {
+  long *shared = mmap(NULL, sizeof cells, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  keep(source(seed));
+  if (fork() == 0) {
+    shared[5] = scale(fetch(cells));
+    _exit(0);
+  }
+  wait(NULL);
+  emit(mix(fetch(shared)));
+}
+
 STEP void verify(long x) {
   if (x == scale(seed * seed)) return;
   fputs("damaged\n", stderr);
@@ -142,6 +154,8 @@ __attribute__((always_inline)) static inline void take(const char *route) {
     emit(mix(fetch(copies)));
   } else if (is("pipe", route)) {
     through_pipe();
+  } else if (is("shared", route)) {
+    through_shared_memory();
   } else if (is("crash", route)) {
     emit(look_up(source(seed)));
   } else if (is("check", route)) {

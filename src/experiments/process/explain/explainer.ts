@@ -39,6 +39,8 @@ export interface ExplainedCampaign {
   settings: Pick<FaultSettings, "model">;
   names: Names;
   isRepeatable: boolean;
+  /** Its sites count from the start of its driver, and how it got there does not matter. */
+  isServer?: boolean;
   /** The program finds its silent corruptions itself. */
   checksItself: boolean;
 }
@@ -88,7 +90,7 @@ export class Explainer implements Disposable {
     const { settings, isRepeatable, checksItself } = this.#campaign;
     const { faulty: one, twin: other } = this.#workers;
     for (const { ring } of [one, other]) ring.clear();
-    const countsBlocks = !isRepeatable;
+    const countsBlocks = !isRepeatable && !this.#campaign.isServer;
     const runs = [one.log(job, { kind: "faulty", countsBlocks }), other.log(job, { kind: "twin", countsBlocks })] as [
       Promise<LoggedRun>,
       Promise<LoggedRun>,
@@ -122,6 +124,7 @@ export class Explainer implements Disposable {
       faulty: { writes: transfers.writes, files: faulty.files },
       twin: { writes: transfers.twinWrites, files: twin.files },
       checksItself,
+      endsAlike: result.exitCode === twin.result.exitCode && result.crash === undefined,
     });
     return routeOf(job.index, trail, result, follower.contexts, this.#locator);
   }

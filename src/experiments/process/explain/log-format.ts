@@ -89,10 +89,16 @@ export interface SiteEvent {
   blocksBefore: number;
 }
 
+/** Memory that a process can write to, and others may see. */
+export interface SharedRange {
+  start: number;
+  end: number;
+}
+
 export type LogEvent =
   | { type: "segments"; segments: SegmentDefinition[] }
   /** `process` is equal for the threads of one. */
-  | { type: "task"; name: string; process: number; parent?: string }
+  | { type: "task"; name: string; process: number; parent?: string; shared: SharedRange[] }
   | { type: "task end" }
   | { type: "exec"; process: number }
   | SiteEvent

@@ -33,19 +33,20 @@ function decisiveIn(visits: readonly Visit[]): number {
 function stepsOf(
   visits: readonly Visit[],
   last: Visit | undefined,
-  { end, isLost }: Trail,
+  { decision, isLost }: Trail,
   result: ProcessResult,
 ): [Step[], Visit[]] {
-  let before = visits;
-  const ending = isLost ? [stepOf([visits.at(-1) as Visit], result, "lost")] : [];
-  if (last) ending.push(stepOf([last], result));
-  if (typeof end === "string" && !isLost) {
-    const at = decisiveIn(visits);
-    const decisive = visits[at] as Visit;
-    ending.push(stepOf([decisive], result, end));
-    // What a loop brings to an open branch can first be seen after the branch is.
-    before = visits.filter((visit, index) => index === 0 || (decisive.node.isOpen ? visit !== decisive : index < at));
-  }
+  const at = decision === undefined || isLost ? -1 : decisiveIn(visits);
+  // Where the run goes on to its usual end, only a branch shows that the program has noticed anything.
+  const decisive = last && visits[at]?.node.kind !== "branch" ? undefined : visits[at];
+  const ending = [
+    ...(isLost ? [stepOf([visits.at(-1) as Visit], result, "lost")] : []),
+    ...(decisive ? [stepOf([decisive], result, decision)] : last ? [stepOf([last], result)] : []),
+  ];
+  // What a loop brings to an open branch can first be seen after the branch is.
+  const isBefore = (visit: Visit, index: number): boolean =>
+    !decisive || index === 0 || (decisive.node.isOpen ? visit !== decisive : index < at);
+  const before = visits.filter(isBefore);
   const steps = fold(before, ending.length).map((group) => stepOf(group, result));
   return [
     [...steps, ...ending],
@@ -67,7 +68,7 @@ export async function routeOf(
     meeting: node.meeting && (await locator.levelOf(node.meeting.op.place)),
   });
   const visitsOf = (nodes: readonly Node[]): Promise<Visit[]> => Promise.all(nodes.filter(isShown).map(visitOf));
-  const last = typeof trail.end === "object" ? await visitOf(trail.end) : undefined;
+  const last = trail.end && (await visitOf(trail.end));
   const [steps, passed] = stepsOf(await visitsOf(trail.nodes), last, trail, result);
   const [shortest] = steps.length > MOST_STEPS ? stepsOf(await visitsOf(trail.shortest), last, trail, result) : [];
   const route = { run, outcome: result.verdict.outcome, complete: !trail.isLost, steps, shortest };

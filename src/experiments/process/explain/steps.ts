@@ -63,7 +63,8 @@ function transferText({ kind, transfer }: Node, preposition: string): string {
 function outputText(node: Node, { verdict }: ProcessResult): string {
   if (node.transfer?.isTwins) return `a fault-free run makes a ${transferText(node, "to")}, and this one never does`;
   const leaves = `the wrong byte leaves by ${transferText(node, "to")}`;
-  return verdict.outcome === "NO_EFFECT" ? `${leaves}, and the run is still judged to be right` : leaves;
+  if (verdict.outcome === "NO_EFFECT") return `${leaves}, and the run is still judged to be right`;
+  return verdict.outcome === "SDC" ? leaves : `${leaves}. What then comes of it is not followed`;
 }
 
 function crashText({ sample, op }: Node, { crash }: ProcessResult): string {

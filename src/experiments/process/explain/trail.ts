@@ -1,5 +1,7 @@
 // Picks, from all the places where values went wrong, those that led to the run's outcome.
+
 import { hex } from "../../../host/hex.js";
+import { STREAMS } from "../oracle/outputs.js";
 import type { ProcessResult } from "../run/result.js";
 import { placeKey } from "../symbols/place.js";
 import { type Exit, exitOf, isReplaced, type Written, wrongWrites } from "./exits.js";
@@ -11,8 +13,9 @@ export interface Trail {
   nodes: Node[];
   /** Of all the ways among those, the shortest. */
   shortest: Node[];
-  /** A kind alone says that the route ends at one of its own nodes, where the program acts on a wrong value. */
-  end: Node | "check" | "exit" | "hang" | undefined;
+  end: Node | undefined;
+  /** Set where the route is to end at one of its own nodes, at which the program acts on a wrong value. */
+  decision?: "check" | "exit" | "hang";
   /** Nothing that was followed leads to the end. The nodes are then all that were seen. */
   isLost: boolean;
 }
@@ -23,6 +26,8 @@ export interface Ran {
   twin: Written;
   /** The program finds its silent corruptions itself, as RocksDB's workload does. */
   checksItself: boolean;
+  /** It has ended as its twin has, so whatever is wrong has gone out by a write. */
+  endsAlike: boolean;
 }
 
 /** The shortest way then leads to the last thing that went wrong. */
@@ -59,18 +64,12 @@ function openBranches({ threads }: Follower): Node[] {
 }
 
 /** Of a run that ends otherwise than its twin, or not at all. */
-function toDecision(follower: Follower, end: "check" | "exit" | "hang", { faulty, twin }: Ran): Trail {
+function toDecision(follower: Follower, decision: Trail["decision"]): Trail {
   const { last, transfers } = follower;
   const own = last?.stretch?.isOfFault ? [last.stretch.node.id] : [];
-  const [report] = wrongWrites(faulty, twin);
   const others = openBranches(follower).filter(({ parents }) => parents.size > 0);
-  const candidates = [
-    own,
-    transfers.lastExit?.causes,
-    end === "check" ? report?.causes : transfers.lastDoubtful?.causes,
-    others.map(({ id }) => id),
-  ];
-  return leadingTo(follower, end, candidates.find((causes) => causes?.length) ?? []);
+  const candidates = [own, transfers.lastExit?.causes, others.map(({ id }) => id), transfers.lastDoubtful?.causes];
+  return { ...leadingTo(follower, undefined, candidates.find((causes) => causes?.length) ?? []), decision };
 }
 
 function toCrash(follower: Follower, ran: Ran): Trail {
@@ -85,10 +84,10 @@ function toCrash(follower: Follower, ran: Ran): Trail {
   // The faulty instruction has crashed before anything could be logged.
   if (ran.result.crash && !follower.hasRecords)
     return leadingTo(follower, graph.add("crash", graph.fault), [graph.fault.id]);
-  return toDecision(follower, "exit", ran);
+  return ran.endsAlike ? toOutput(follower, ran) : toDecision(follower, "exit");
 }
 
-function toSilentCorruption(follower: Follower, ran: Ran): Trail {
+function toOutput(follower: Follower, ran: Ran): Trail {
   const { result, faulty, twin } = ran;
   const first = result.damage?.first;
   const known = first && exitOf(first.output, first.offset, faulty, twin);
@@ -96,11 +95,28 @@ function toSilentCorruption(follower: Follower, ran: Ran): Trail {
 
   // The output is a client's, or is judged by what is made of it later.
   const exits = [...wrongWrites(faulty, twin)].filter((exit) => !isReplaced(exit, faulty));
-  const exit = exits.find(({ made }) => made.call.file?.kind === "socket") ?? exits[0];
+  const [impact] = result.verdict.impact ?? [];
+  const kind = impact === "stored" || impact === "unrecoverable" ? "file" : "socket";
+  const exit = exits.find(({ made }) => made.call.file?.kind === kind) ?? exits[0];
   if (exit) return toExit(follower, exit);
-  const { lastExit } = follower.transfers;
-  const isByStatus = !first && lastExit !== undefined && lastExit.causes.length > 0;
-  return isByStatus ? toDecision(follower, "exit", ran) : leadingTo(follower, undefined, []);
+  return ran.endsAlike ? leadingTo(follower, undefined, []) : toDecision(follower, "exit");
+}
+
+/** A program that goes on after its check has printed a report, and the branch that led to that is the check. */
+function toCheck(follower: Follower, ran: Ran): Trail {
+  if (!ran.endsAlike) return toDecision(follower, "check");
+  const reports = [...wrongWrites(ran.faulty, ran.twin)].filter(({ file }) =>
+    STREAMS.some((stream) => stream === file),
+  );
+  const report = reports.find(({ file }) => file === "stderr") ?? reports[0];
+  return report ? { ...toExit(follower, report), decision: "check" } : toOutput(follower, ran);
+}
+
+/** A server that is idle has not hung itself. Its client is waiting for more than it was sent. */
+function toHang(follower: Follower, { faulty, twin, endsAlike }: Ran): Trail {
+  const reply = [...wrongWrites(faulty, twin)].find(({ made }) => made.call.file?.kind === "socket");
+  const trail = toDecision(follower, "hang");
+  return reply && (endsAlike || trail.isLost) ? toExit(follower, reply) : trail;
 }
 
 function toNothing(follower: Follower, { faulty, twin }: Ran): Trail {
@@ -116,8 +132,6 @@ export function trailOf(follower: Follower, ran: Ran): Trail {
   openBranches(follower);
   if (outcome === "NO_EFFECT") return toNothing(follower, ran);
   if (outcome === "CRASH") return toCrash(follower, ran);
-  if (outcome === "HANG") return toDecision(follower, "hang", ran);
-  return outcome === "SDC" && !ran.checksItself
-    ? toSilentCorruption(follower, ran)
-    : toDecision(follower, "check", ran);
+  if (outcome === "HANG") return toHang(follower, ran);
+  return outcome === "SDC" && !ran.checksItself ? toOutput(follower, ran) : toCheck(follower, ran);
 }

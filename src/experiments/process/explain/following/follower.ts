@@ -7,6 +7,7 @@ import { Fate } from "./fate.js";
 import { Graph, type Position, type Tag } from "./graph.js";
 import { Cursor, type Entry, type Log, TwinLog } from "./logs.js";
 import { distanceToMeeting } from "./meeting.js";
+import { Memories } from "./memories.js";
 import { Shadow } from "./shadow.js";
 import { Repeats } from "./shortcut/repeats.js";
 import { Stretch } from "./stretch.js";
@@ -58,7 +59,7 @@ export class Follower implements Disposable {
   readonly #faulty: Log;
   readonly #twinTable: Log["table"];
   readonly #twin: TwinLog;
-  readonly #memories = new Map<number, Shadow>();
+  readonly #memories = new Memories();
   #hasParted = false;
   /** The faulty run's entry that is under way. */
   #entry: Entry | undefined;
@@ -115,6 +116,7 @@ export class Follower implements Disposable {
 
   #begin({ thread: name, content }: Entry): void {
     const thread = this.#threadCalled(name);
+    this.#memories.use(thread.memory);
     if (content.type === "records") {
       this.last = thread;
       thread.threadBase = content.threadBase || thread.threadBase;
@@ -138,21 +140,20 @@ export class Follower implements Disposable {
     }
   }
 
-  #adopt(thread: FollowedThread, { process, parent: parentName }: Extract<LogEvent, { type: "task" }>): void {
+  #adopt(thread: FollowedThread, { process, parent: parentName, shared }: Extract<LogEvent, { type: "task" }>): void {
     const parent = parentName === undefined ? undefined : this.#threadCalled(parentName);
-    const shared = this.#memories.get(process);
-    thread.memory = shared ?? parent?.memory.copy() ?? thread.memory;
-    this.#memories.set(process, thread.memory);
+    const known = this.#memories.of(process);
+    thread.memory =
+      known ?? this.#memories.add(process, parent?.memory.copy() ?? thread.memory, shared, parent?.memory);
     if (!parent) return;
     thread.wrongRegisters = parent.wrongRegisters;
-    if (!shared) thread.calls.copyFrom(parent.calls);
+    if (!known) thread.calls.copyFrom(parent.calls);
     // The twin may have no such thread, or have started it for another purpose.
     if (parent.stretch?.isOfFault) this.#giveUp(thread, parent.stretch);
   }
 
   #onExec(thread: FollowedThread, process: number): void {
-    thread.memory = new Shadow();
-    this.#memories.set(process, thread.memory);
+    thread.memory = this.#memories.add(process, new Shadow());
     thread.parts.fill(0);
     thread.calls.unwindTo(Infinity);
     thread.calls.context = NO_CALLERS;

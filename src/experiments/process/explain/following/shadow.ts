@@ -52,6 +52,15 @@ export class Shadow {
     return copy;
   }
 
+  /** Its tags in a range of whole pages take the place of the other's there. */
+  moveTo(other: Shadow, start: number, end: number): void {
+    other.#takePages(start, end);
+    for (const [base, page] of this.#takePages(start, end)) {
+      other.#pages.set(base, page);
+      other.#count(base, page, 1);
+    }
+  }
+
   /** False if none of the bytes has a tag. */
   mayHold(address: number, bytes: number): boolean {
     const { shared } = this;
@@ -135,6 +144,30 @@ export class Shadow {
     if (!Number.isSafeInteger(address)) return;
     const base = address - (address & (PAGE_BYTES - 1));
     this.#cache.set([BigInt(base), koffi.address(this.#pages.get(base) ?? NO_TAGS)], 2 * slotOf(base));
+  }
+
+  #takePages(start: number, end: number): [number, Int32Array][] {
+    const taken = [...this.#pages].filter(([base]) => base >= start && base < end);
+    for (const [base, page] of taken) {
+      this.#pages.delete(base);
+      this.#count(base, page, -1);
+    }
+    return taken;
+  }
+
+  /** For a page that has just come, or gone. */
+  #count(base: number, page: Int32Array, sign: number): void {
+    const { shared } = this;
+    let added = 0;
+    for (let at = 0; at < PAGE_BYTES; at++) {
+      if (page[at] === 0) continue;
+      const word = wordOf(base + at);
+      shared[word] = (shared[word] as number) + sign;
+      added += sign;
+    }
+    shared[SHADOW.tagged / 4] = (shared[SHADOW.tagged / 4] as number) + added;
+    this.#last = { base, page: this.#pages.get(base) };
+    this.cachePageOf(base);
   }
 
   #pageAt(base: number): Int32Array | undefined {

@@ -1,15 +1,16 @@
 import { serialize } from "node:v8";
+import { procFile } from "../../../../host/proc.js";
 import type { Place } from "../../../../schemas/program.js";
 import { sum } from "../../../../stats/sum.js";
 import type { Block } from "../../dbt/block.js";
-import { SLOT } from "../../dbt/layout.js";
+import { AREAS, SLOT } from "../../dbt/layout.js";
 import type { Observer, Probes } from "../../dbt/observer.js";
 import type { Program, Task } from "../../dbt/task.js";
 import type { Change } from "../../models/model.js";
-
 import type { Run } from "../../run/run.js";
 import type { Testbed } from "../../run/testbed.js";
 import { placeKey } from "../../symbols/place.js";
+import { parseMaps } from "../../tracer/maps.js";
 import type { Registers } from "../../tracer/registers.js";
 import type { SystemCall } from "../../tracer/system-calls.js";
 import type { Thread } from "../../tracer/thread.js";
@@ -183,7 +184,11 @@ export class Recorder implements Observer {
   }
 
   #announce(task: Task, parent: Task | undefined): void {
-    this.#send(task, { type: "task", name: task.name, process: task.thread.pid, parent: parent?.name });
+    const { id, pid } = task.thread;
+    const shared = parseMaps(id === pid ? procFile(pid, "maps") : "")
+      .filter(({ permissions, start }) => permissions[1] === "w" && permissions[3] === "s" && start !== AREAS)
+      .map(({ start, end }) => ({ start, end }));
+    this.#send(task, { type: "task", name: task.name, process: pid, parent: parent?.name, shared });
   }
 
   #drain(task: Task, hasEnded = false): void {
