@@ -14,6 +14,15 @@ function codeText(name: string, source: string): string {
   return `${name} at ${offset && name.startsWith(`${module}+`) ? offset : basename(source)}`;
 }
 
+/** Of a vector, only the first eight bytes in which the two differ. */
+function valuesText(wrong: string, right: string): string {
+  if (![wrong, right].some((value) => /^0x[\da-f]{17,}$/.test(value))) return `${wrong} for ${right}`;
+  const wordOf = (value: string, byte: number): bigint => BigInt.asUintN(64, BigInt(value) >> BigInt(8 * byte));
+  const byte = [0, 8, 16, 24, 32, 40, 48, 56].find((each) => wordOf(wrong, each) !== wordOf(right, each)) ?? 0;
+  const [found, expected] = [wrong, right].map((value) => wordOf(value, byte).toString(16));
+  return `0x${found} for 0x${expected}, in bytes ${byte} to ${byte + 7}`;
+}
+
 function stepLines(step: Step, index: number, steps: readonly Step[]): string[] {
   const {
     function: name,
@@ -29,7 +38,7 @@ function stepLines(step: Step, index: number, steps: readonly Step[]): string[] 
     caller,
   } = step;
   const own = call_chain.findIndex((frame) => frame.startsWith(`${name} @ `));
-  const [inlined] = own > 0 ? call_chain : [];
+  const [inlined] = own > 0 && !step.system_call ? call_chain : [];
 
   const notes = [
     inlined && `in ${inlined.split(" @ ")[0]}`,
@@ -37,7 +46,7 @@ function stepLines(step: Step, index: number, steps: readonly Step[]): string[] 
     caller && `called from ${codeText(...(caller.split(" @ ", 2) as [string, string]))}`,
     thread !== (steps[index - 1]?.thread ?? "0") && `on thread ${thread}`,
   ].filter(Boolean);
-  const values = wrong !== undefined && `${wrong} for ${right}`;
+  const values = wrong !== undefined && right !== undefined && valuesText(wrong, right);
   return [
     `${String(index + 1).padStart(3)}. ${[codeText(name, source), ...notes].join(", ")}`,
     `     ${what}${times > 1 ? ` (${counted(times, "time")})` : ""}`,

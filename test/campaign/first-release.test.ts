@@ -5,7 +5,7 @@ import Database from "better-sqlite3";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Store } from "../../dist/campaign/store.js";
 import { readyGuest } from "../../dist/experiments/kernel/guest/guest.js";
-import { replay, report, resume } from "../../dist/index.js";
+import { explainRun, replay, report, resume } from "../../dist/index.js";
 import { KINDS } from "../../dist/library/kinds.js";
 import { jsonLines } from "../../dist/report/jsonl.js";
 import { FIRST_RELEASE, installSubjects, relocate, SAVED_PATHS, withPathsMoved } from "../support/first-release.ts";
@@ -75,6 +75,12 @@ describe.each(KINDS.map(({ experiment }) => experiment.kind))(
     });
   },
 );
+
+test("a silent corruption that the first release stored can be explained", async () => {
+  const { dir, saved } = await runnable("inject");
+  const { complete, steps } = await explainRun(dir, 2);
+  expect([complete, steps[0].function, steps.at(-1).kind]).toEqual([true, saved[2].faults[0].function, "output"]);
+});
 
 test("a program that was written against the first release compiles, and passes", async () => {
   const cwd = newFolder();

@@ -8,6 +8,7 @@ import { explainCampaign, explainRun } from "../../dist/index.js";
 import { subjectOf, withFinders } from "../../dist/library/explainers.js";
 import { newPath } from "../support/folders.ts";
 import { build, injectInProcess } from "../support/inject.ts";
+import { routesIn } from "../support/routes.ts";
 import { savedCampaign } from "../support/stores.ts";
 import { upset } from "../support/upset.ts";
 
@@ -53,6 +54,7 @@ describe("the route of one fault", () => {
     "file",
     "pipe",
     "shared",
+    "heap",
     "lost",
     ...Object.keys(OUTCOMES),
   ];
@@ -70,6 +72,7 @@ describe("the route of one fault", () => {
     ["file", "source keep fetch mix emit"],
     ["pipe", "source keep fetch mix emit"],
     ["shared", "source keep fetch scale through_shared_memory fetch mix emit"],
+    ["heap", "source keep through_heap scale put fetch mix emit"],
     ["crash", "source look_up"],
     ["check", "source scale verify"],
     ["hang", "source count_down"],
@@ -136,6 +139,13 @@ describe("the route of one fault", () => {
   });
 });
 
+test("a skipped pop is followed through the stack pointer to the return that goes astray", async () => {
+  const flags = ["--runs", 1, "--model", "skip", "--function", "bystander", "--instruction", "pop", "--schedules", 1];
+  const [{ complete, steps }] = await routesIn((await injectInProcess(flags, [routes, "registers"])).dir, [0]);
+  expect([complete, steps.at(-1).kind]).toEqual([true, "crash"]);
+  expect(steps).toContainEqual(expect.objectContaining({ kind: "branch", function: "bystander", instruction: "ret" }));
+});
+
 describe("a campaign's routes", () => {
   const shares = build("shares.c");
   const flags = ["--function", "make_*", "--detected-exit", 3];
@@ -164,13 +174,8 @@ describe("a campaign's routes", () => {
   });
 
   test("are the same without the shortcut", async () => {
-    using store = Store.openToRead(plain.dir);
-    const all = async ([finder]) => {
-      const found = [];
-      for (let index = 0; index < 5; index++) found.push(await finder.explain(subjectOf(store, index)));
-      return found;
-    };
-    expect(await withFinders(store, 1, { shortcuts: false }, all)).toEqual(await withFinders(store, 1, {}, all));
+    const indexes = [0, 1, 2, 3, 4];
+    expect(await routesIn(plain.dir, indexes, { shortcuts: false })).toEqual(await routesIn(plain.dir, indexes));
   });
 
   test("a run that is not there, or does not repeat, has none", async () => {

@@ -7,6 +7,7 @@ import { quote } from "../../dist/host/shell.js";
 import { runFile } from "../../dist/index.js";
 import { newPath } from "../support/folders.ts";
 import { build, inject, injectInProcess, injectRefusal } from "../support/inject.ts";
+import { routesIn } from "../support/routes.ts";
 import { exported, ROOT, startUpset, upset } from "../support/upset.ts";
 
 const program = build("store.c");
@@ -46,6 +47,15 @@ test("each weak place has its own impact, and start-up and the stop take no faul
   const { index } = result.runs.find(({ impact }) => impact.join() === "stored");
   const { status, stdout } = await upset(["replay", result.dir, index]);
   expect([status, stdout]).toEqual([0, expect.stringContaining("impact: stored\n")]);
+
+  const reply = result.runs.find(({ impact }) => impact.join() === "reply");
+  const routes = await routesIn(result.dir, [index, reply.index]);
+  expect(
+    routes.map(({ complete, steps }) => [complete, steps[0].function, steps.at(-1).kind, steps.at(-1).file]),
+  ).toEqual([
+    [true, "weak_stored", "output", expect.stringMatching(/^\.\//)],
+    [true, "weak_reply", "output", "a socket"],
+  ]);
 });
 
 test("runs start from a checkpoint of the ready server, and that changes no record", async () => {

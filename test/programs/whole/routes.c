@@ -101,6 +101,22 @@ STEP void through_shared_memory(void) {
   emit(mix(fetch(shared)));
 }
 
+STEP void leak_unless_right(long x) {
+  if (x != seed * seed) idle = (long)malloc(100);
+}
+
+STEP long *tick_along(long *cell) { return cell + 1; }
+STEP void put(long *to, long x) { to[5] = x; }
+
+// After the leak, every pointer differs from that of a fault-free run.
+STEP void through_heap(void) {
+  keep(source(seed));
+  leak_unless_right(cells[5]);
+  long *moved = tick_along(malloc(sizeof cells));
+  put(moved, scale(cells[5]));
+  emit(mix(fetch(moved)));
+}
+
 STEP void verify(long x) {
   if (x == scale(seed * seed)) return;
   fputs("damaged\n", stderr);
@@ -156,6 +172,8 @@ __attribute__((always_inline)) static inline void take(const char *route) {
     through_pipe();
   } else if (is("shared", route)) {
     through_shared_memory();
+  } else if (is("heap", route)) {
+    through_heap();
   } else if (is("crash", route)) {
     emit(look_up(source(seed)));
   } else if (is("check", route)) {

@@ -6,10 +6,16 @@ import { isRuntime, type Level, type Located } from "./locator.js";
 /** A longer route is folded further, for as long as no function is lost by that. */
 export const MOST_STEPS = 40;
 
+/** So many steps that come round at least so often are told once. */
+const PERIODS = [2, 3, 4];
+const LEAST_ROUNDS = 3;
+
 export interface Visit extends Located {
   node: Node;
   /** Where a branch's two paths first met again. */
   meeting?: Level;
+  /** It has been folded into an earlier step, which it must not stand for. */
+  isLater?: boolean;
 }
 
 /** Visits that are told as one step, in order of time. */
@@ -64,6 +70,25 @@ function isNews(group: Group, index: number, groups: readonly Group[]): boolean 
   return !isMove || !previous || lineOf(previous[0]) !== lineOf(group[0]);
 }
 
+/** A function that is called from many places in turn, as one that appends to a buffer is, is a loop to the reader. */
+function withoutRounds(groups: readonly Group[]): Group[] {
+  const keys = groups.map(([visit]) => `${ownerOf(visit)} ${shown(visit).source} ${visit.node.kind}`);
+  const folded: Group[] = [];
+  for (let at = 0; at < groups.length; ) {
+    const lengthOf = (period: number): number => {
+      let end = at + period;
+      while (end < keys.length && keys[end] === keys[end - period]) end++;
+      return end - at;
+    };
+    const period = PERIODS.find((each) => lengthOf(each) >= LEAST_ROUNDS * each);
+    const run = groups.slice(at, at + (period ? lengthOf(period) : 1));
+    const phases = run.flatMap((group, index) => group.map(() => index % (period ?? 1)));
+    folded.push(...groupedBy(run.flat(), phases));
+    at += run.length;
+  }
+  return folded;
+}
+
 /** By line within each stay in a function; if that gives too many, by stay; and then by function. `room` is for others. */
 export function fold(visits: readonly Visit[], room: number): Group[] {
   const firstBranch = visits.find(({ node }) => node.kind === "branch");
@@ -75,8 +100,13 @@ export function fold(visits: readonly Visit[], room: number): Group[] {
     visits,
     visits.map((visit, index) => `${stays[index]} ${lineOf(visit)}`),
   ).filter(isNews);
-  return (
-    [lines, groupedBy(visits, stays)].find(({ length }) => length + room <= MOST_STEPS) ?? groupedBy(visits, owners)
+  const byStay = groupedBy(visits, stays);
+  const shortEnough = [lines, byStay].map(withoutRounds).find(({ length }) => length + room <= MOST_STEPS);
+  if (shortEnough) return shortEnough;
+  const firstStays = new Map<unknown, unknown>(owners.map((owner, index) => [owner, stays[index]] as const).reverse());
+  return groupedBy(
+    visits.map((visit, index) => ({ ...visit, isLater: stays[index] !== firstStays.get(owners[index]) })),
+    owners,
   );
 }
 

@@ -9,7 +9,7 @@ import { Symbolizer } from "../symbols/symbolizer.js";
 const RUNTIME = /^(lib(c|m|mvec|pthread|stdc\+\+|gcc_s|c\+\+|c\+\+abi)[.-]|ld-|\[vdso\])/;
 
 /** Names that are reserved for it, and its usual ways out, which a static program holds itself. */
-const RUNTIME_FUNCTION = /^(_IO_|__[a-z]|(p?write|p?read|exit)$)/;
+const RUNTIME_FUNCTION = /^(_IO_|__[a-z]|std::|(p?write|p?read|exit)$)/;
 /** What starts a program or a thread is no caller worth naming. */
 const STARTER = /^(__libc_start_\w+|start_thread)$/;
 

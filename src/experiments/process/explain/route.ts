@@ -6,6 +6,7 @@ import type { Node } from "./following/graph.js";
 import type { Locator } from "./locator.js";
 import { stepOf } from "./steps.js";
 import type { Trail } from "./trail.js";
+import { avoiding, isBookkeeping, shortestOf } from "./ways.js";
 
 /** Not a comparison, whose flags only its branch shows to be wrong, nor a branch that both runs took alike. */
 function isShown({ kind, count, isInferred, unmatched, parents }: Node): boolean {
@@ -67,10 +68,18 @@ export async function routeOf(
     ...(await locator.locate(node.op.place, contexts.chainOf(node.context))),
     meeting: node.meeting && (await locator.levelOf(node.meeting.op.place)),
   });
-  const visitsOf = (nodes: readonly Node[]): Promise<Visit[]> => Promise.all(nodes.filter(isShown).map(visitOf));
+  const all = await Promise.all(trail.nodes.map(visitOf));
+  const visits = new Map(all.map((visit) => [visit.node, visit]));
+  const visitsOf = (nodes: readonly Node[]): Visit[] => nodes.filter(isShown).flatMap((node) => visits.get(node) ?? []);
+  const { outcome } = result.verdict;
+  const inAllocator = new Set(all.flatMap((visit) => (isBookkeeping(visit.node, visit) ? visit.node : [])));
+  const ways = trail.isLost || outcome === "NO_EFFECT" ? trail : avoiding(trail, inAllocator);
+
   const last = trail.end && (await visitOf(trail.end));
-  const [steps, passed] = stepsOf(await visitsOf(trail.nodes), last, trail, result);
-  const [shortest] = steps.length > MOST_STEPS ? stepsOf(await visitsOf(trail.shortest), last, trail, result) : [];
-  const route = { run, outcome: result.verdict.outcome, complete: !trail.isLost, steps, shortest };
-  return { route, places: placesOf(passed) };
+  const [steps, passed] = stepsOf(visitsOf(ways.nodes), last, trail, result);
+  const [shortest] = steps.length > MOST_STEPS ? stepsOf(visitsOf(shortestOf(ways)), last, trail, result) : [];
+  // A workload that finds its own silent corruptions is the judge of them, and no place for a check.
+  const judge = outcome === "SDC" && trail.decision === "check" ? steps.at(-1)?.function : undefined;
+  const places = placesOf(passed).filter((place) => place.function !== judge);
+  return { route: { run, outcome, complete: !trail.isLost, steps, shortest }, places };
 }

@@ -10,6 +10,8 @@ import { isRuntime, type Level } from "./locator.js";
 
 /** Of the things that happen in one step, the earliest in this list names it. */
 const PRECEDENCE: readonly StepKind[] = ["branch", "store", "compute", "load", "move"];
+/** These are told at their own instructions, even within the runtime. */
+const EXACT: readonly StepKind[] = ["crash", "masked", "overwritten", "unused"];
 const MOST_OTHER_LINES = 20;
 
 function kindOf({ kind, op }: Node): StepKind {
@@ -20,7 +22,8 @@ function kindOf({ kind, op }: Node): StepKind {
 }
 
 /** Of computations the last, as that is what the line hands on. */
-function leadOf(group: Group): Visit {
+function leadOf(all: Group): Visit {
+  const group = all.filter(({ isLater }) => !isLater);
   const rank = ({ node }: Visit): number => PRECEDENCE.indexOf(kindOf(node));
   const best = Math.min(...new Set(group.map(rank)));
   const leads = group.filter((visit) => rank(visit) === best);
@@ -44,8 +47,10 @@ function faultText({ faults: [fault] }: ProcessResult): string {
 function partingText({ node, meeting, levels }: Visit): string {
   const cause = node.count > 0 ? "the branch goes another way" : "the runs part for a reason that upset cannot see";
   const unmatched = `${node.unmatched.toLocaleString("en")} ${node.unmatched === 1 ? "instruction" : "instructions"} cannot be matched with the fault-free run`;
-  if (!meeting || node.isOpen)
-    return `${cause}; ${unmatched}, and the two ${meeting ? "end apart" : "never meet again"}`;
+  if (!meeting || node.isOpen) {
+    const ending = `and the two runs ${meeting ? "end apart" : "never meet again"}`;
+    return node.unmatched === 0 ? `${cause}, ${ending}` : `${cause}; ${unmatched}, ${ending}`;
+  }
   const isSame = meeting.function === levels[0].function;
   const where = `${basename(meeting.source)}${isSame ? "" : ` in ${meeting.function}`}`;
   return node.unmatched === 0
@@ -83,6 +88,7 @@ function textOf(kind: StepKind, visit: Visit, result: ProcessResult): string {
   if (rightAddress !== undefined && kind !== "branch") return `stores${at("at")}, and not at ${hex(rightAddress)}`;
   if (node.isInferred && node.count === 0 && kind !== "copy")
     return "uses a wrong value, with a result that upset cannot see";
+  if (node.op.isDefective && node.kind === "value") return "gives a wrong value, and has the defect itself";
   const texts: Record<StepKind, () => string> = {
     fault: () => faultText(result),
     compute: () => "computes a wrong value",
@@ -96,19 +102,22 @@ function textOf(kind: StepKind, visit: Visit, result: ProcessResult): string {
     lost: () => "upset cannot tell how the damage gets from here to the outcome. The steps so far are all that it saw",
     output: () => outputText(node, result),
     crash: () => crashText(node, result),
-    check: () => `${parting}The program finds the damage, and reports it`,
+    check: () =>
+      result.verdict.outcome === "SDC"
+        ? `${parting}The workload's own comparison finds data that nothing has reported as wrong`
+        : `${parting}The program finds the damage, and reports it`,
     exit: () => `${parting}The run ends: ${result.verdict.detail}`,
     hang: () => `${parting}The run ${result.verdict.detail}`,
     masked: () => "the last wrong value is read here, and the result is right",
     overwritten: () => "the last wrong value is overwritten here",
-    unused: () => "this is the last that goes wrong, and nothing comes of it",
+    unused: () => "this is the last wrong value, and nothing comes of it",
   };
   return texts[kind]().replace(/^The/, "the");
 }
 
 function factsOf({ node, meeting }: Visit, { faults }: ProcessResult): Partial<Step> {
   const { transfer, sample } = node;
-  const change = node.kind === "fault" ? faults[0]?.change : undefined;
+  const change = node.kind === "fault" && faults[0]?.change.type !== "skip" ? faults[0]?.change : undefined;
   const address = change?.address ?? sample?.address;
   return {
     right: change?.before ?? sample?.right,
@@ -126,13 +135,13 @@ function factsOf({ node, meeting }: Visit, { faults }: ProcessResult): Partial<S
   };
 }
 
-/** `asKind` is for a step that ends its route, which is told in its own place even within the runtime. */
+/** `asKind` is for a step that ends its route. */
 export function stepOf(group: Group, result: ProcessResult, asKind?: StepKind): Step {
   const lead = leadOf(group);
   const { node, levels } = lead;
   const own = kindOf(node);
   const kind = asKind ?? (own === "store" && isCopy(group) ? "copy" : own);
-  const isExact = node.kind === "fault" || node.transfer !== undefined || kind === "crash";
+  const isExact = node.kind === "fault" || node.transfer !== undefined || EXACT.includes(kind);
   const depth = isExact ? 0 : shownLevelOf(lead);
   const { function: name, source, place } = levels[depth] as Level;
   const lines = new Set(

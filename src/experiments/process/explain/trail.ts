@@ -7,12 +7,9 @@ import { placeKey } from "../symbols/place.js";
 import { type Exit, exitOf, isReplaced, type Written, wrongWrites } from "./exits.js";
 import type { Follower } from "./following/follower.js";
 import type { Graph, Node, Tag } from "./following/graph.js";
+import type { Ways } from "./ways.js";
 
-export interface Trail {
-  /** In order of time, from the fault on. */
-  nodes: Node[];
-  /** Of all the ways among those, the shortest. */
-  shortest: Node[];
+export interface Trail extends Ways {
   end: Node | undefined;
   /** Set where the route is to end at one of its own nodes, at which the program acts on a wrong value. */
   decision?: "check" | "exit" | "hang";
@@ -31,17 +28,17 @@ export interface Ran {
 }
 
 /** The shortest way then leads to the last thing that went wrong. */
-function everything(graph: Graph, time: number): Pick<Trail, "nodes" | "shortest"> {
+function everything(graph: Graph, time: number): Ways {
   const nodes = graph.allUntil(time).filter((node) => node === graph.fault || node.parents.size > 0);
   const last = nodes.findLast(({ count }) => count > 0) ?? graph.fault;
-  return { nodes, shortest: graph.shortestTo([last.id], time) };
+  return { nodes, ends: [last], time };
 }
 
 function leadingTo({ graph }: Follower, end: Trail["end"], causes: readonly Tag[], time = graph.now): Trail {
   const nodes = graph.leadingTo(causes, time);
   const isLost = !nodes.includes(graph.fault);
-  if (!isLost) return { nodes, shortest: graph.shortestTo(causes, time), end, isLost };
-  return { ...everything(graph, time), end, isLost };
+  const ends = causes.flatMap((tag) => (tag === 0 ? [] : graph.get(tag)));
+  return { ...(isLost ? everything(graph, time) : { nodes, ends, time }), end, isLost };
 }
 
 function toExit(follower: Follower, { made, isMissing, file, at, causes, right, wrong }: Exit): Trail {
@@ -66,9 +63,11 @@ function openBranches({ threads }: Follower): Node[] {
 /** Of a run that ends otherwise than its twin, or not at all. */
 function toDecision(follower: Follower, decision: Trail["decision"]): Trail {
   const { last, transfers } = follower;
-  const own = last?.stretch?.isOfFault ? [last.stretch.node.id] : [];
+  const own = last?.stretch?.isOfFault ? last.stretch.node : undefined;
+  // What the code after that branch goes on to read has had no part in the decision.
+  if (own) return { ...leadingTo(follower, undefined, [own.id], own.partedAt), decision };
   const others = openBranches(follower).filter(({ parents }) => parents.size > 0);
-  const candidates = [own, transfers.lastExit?.causes, others.map(({ id }) => id), transfers.lastDoubtful?.causes];
+  const candidates = [transfers.lastExit?.causes, others.map(({ id }) => id), transfers.lastDoubtful?.causes];
   return { ...leadingTo(follower, undefined, candidates.find((causes) => causes?.length) ?? []), decision };
 }
 

@@ -51,6 +51,8 @@ export interface Effects {
   /** iced's marks of those that it changes. */
   flags: number;
   flow: Flow;
+  /** The constant that it adds to the stack pointer, which is then not among its results. */
+  stackStep: number;
   special: "repeated" | "saves vectors" | "restores vectors" | undefined;
   isVex: boolean;
   /** It only moves a value. */
@@ -199,7 +201,9 @@ export function effectsOf(instruction: Instruction): Effects {
   const special = specialOf(instruction, name);
   // A constant step keeps the stack pointer as right, or as wrong, as it was.
   const isStep = /^(Add|Sub)$/.test(name) && named[0]?.register === RSP && !named[1] && memory.length === 0;
-  const stepsStack = isStep || instruction.stackPointerIncrement !== 0;
+  const constant = isStep ? Number(BigInt.asIntN(32, instruction.immediate(1))) : instruction.stackPointerIncrement;
+  const stackStep = isStep && name === "Sub" ? -constant : constant;
+  const stepsStack = isStep || stackStep !== 0;
   const written = registers.filter(({ register, writes }) => writes && !(register === RSP && stepsStack));
   const effects: Effects = {
     // What is written only sometimes can also keep its value.
@@ -208,6 +212,7 @@ export function effectsOf(instruction: Instruction): Effects {
     memory,
     flags: instruction.rflagsModified,
     flow,
+    stackStep,
     special,
     isVex: instruction.encoding !== EncodingKind.Legacy,
     isMove: MOVES.test(name),

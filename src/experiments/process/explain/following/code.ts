@@ -19,6 +19,7 @@ export class Op {
   readonly stores: LoggedUse[];
   readonly flags: number;
   readonly flow: Layout["flow"];
+  readonly stackStep: number;
   readonly special: Layout["special"];
   readonly isMove: boolean;
   readonly saves: number;
@@ -52,6 +53,7 @@ export class Op {
     this.stores = layout.memory.filter(({ writes }) => writes);
     this.flags = layout.flags;
     this.flow = layout.flow;
+    this.stackStep = layout.stackStep;
     this.special = layout.special;
     this.isMove = layout.isMove;
     this.saves = layout.saves;
@@ -60,8 +62,9 @@ export class Op {
     this.isInLoader = /\/ld-[^/]*$/.test(place.module);
   }
 
+  /** A branch names its target by the offset in the module, as steps do. */
   get text(): string {
-    return withInstruction(this.source, this.address, textOf);
+    return withInstruction(this.source, this.place.offset, textOf).replace(/ 0x0+(?=[\da-f]+$)/, " 0x");
   }
 
   get mnemonic(): string {

@@ -1,11 +1,10 @@
-import { FLAGS_REGISTER, partsOf, REGISTER_COUNT, VECTORS } from "../../x86/effects.js";
-import { flagMarks, GENERAL_REGISTERS } from "../../x86/operands.js";
 import type { LogEvent, SiteEvent } from "../log-format.js";
 import type { Code, Op } from "./code.js";
 import { Contexts, NO_CALLERS } from "./contexts.js";
 import { Fate } from "./fate.js";
 import { Graph, type Position, type Tag } from "./graph.js";
 import { Cursor, type Entry, type Log, TwinLog } from "./logs.js";
+import { markFault } from "./marking.js";
 import { distanceToMeeting } from "./meeting.js";
 import { Memories } from "./memories.js";
 import { Shadow } from "./shadow.js";
@@ -190,7 +189,7 @@ export class Follower implements Disposable {
     const fault = this.graph.add("fault", thread.positionAt(op));
     fault.count = 1;
     if (this.#expected.outcome === "NO_EFFECT") this.values.fate = new Fate(this.graph);
-    markFault(thread, site, op, fault.id);
+    markFault(thread, site, this.sites.twin, op, fault.id);
 
     thread.faulty.resumesAt = site.resumesAt;
     thread.twin.resumesAt = this.sites.twin?.resumesAt;
@@ -266,9 +265,12 @@ export class Follower implements Disposable {
       ? this.values.nodeAt(thread, branch, "branch", thread.branchContext)
       : this.graph.add("branch", thread.positionAt(branch));
     if (isOfFault) {
-      this.graph.link(node, thread.firstCause);
-      this.graph.link(node, thread.lastCause);
+      for (const tag of [thread.firstCause, thread.lastCause]) {
+        this.graph.link(node, tag);
+        node.deciders.add(Math.abs(tag));
+      }
       if (node.count++ === 0) node.time = ++this.graph.now;
+      node.partedAt = this.graph.now;
       this.values.fate?.onWrong(node);
     }
     this.partsByItself ||= !isOfFault && !this.#hasParted;
@@ -324,27 +326,4 @@ function meetingOf(branch: Op): number | null {
     branch.meeting = distance === undefined ? null : branch.address + distance;
   }
   return branch.meeting;
-}
-
-/** Tags what the fault has changed. Where the model has run the instruction, that is not known exactly. */
-function markFault(thread: FollowedThread, { operand, change }: SiteEvent, op: Op, tag: Tag): void {
-  const bits = change?.bits ?? [];
-  const mark = (register: number, parts: number, withTag: Tag): void => {
-    thread.parts[register] = (thread.parts[register] as number) | parts;
-    thread.tags[register] = withTag;
-  };
-  if (operand?.type === "flag_flip") {
-    mark(FLAGS_REGISTER, flagMarks(bits), tag);
-  } else if (operand?.type === "lane_bit_flip") {
-    for (const bit of bits) mark(VECTORS + operand.number, 1 << (bit >> 5), tag);
-  } else if (operand) {
-    const register = GENERAL_REGISTERS.indexOf(operand.whole);
-    for (const bit of register < 0 ? [] : bits) mark(register, 1 << ((operand.shift + bit) >> 3), tag);
-  } else if (change?.region !== undefined) {
-    for (const bit of bits) thread.memory.fill((change.address ?? 0) + (bit >> 3), 1, tag);
-  } else if (change?.becomes !== undefined) {
-    for (let register = 0; register < REGISTER_COUNT; register++) mark(register, partsOf(16), -tag);
-  } else if (change?.address !== undefined) {
-    for (const { bytes } of op.stores) thread.memory.fill(Number(change.after), bytes || 8, -tag);
-  }
 }

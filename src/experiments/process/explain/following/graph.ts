@@ -36,6 +36,8 @@ export class Node implements Position {
   sample: Sample | undefined = undefined;
   /** By id: when each was first an input. */
   readonly parents = new Map<number, number>();
+  /** Of a branch: those of its parents that have decided it. Unmatched code has read the others. */
+  readonly deciders = new Set<number>();
   /** The last two inputs, so that a loop seldom needs the map. */
   recent = 0;
   older = 0;
@@ -45,6 +47,8 @@ export class Node implements Position {
   /** Of a branch: how many instructions the faulty run has executed unmatched, and where that first ended. */
   unmatched = 0;
   meeting: Position | undefined = undefined;
+  /** When the fault last made the runs part here. */
+  partedAt: number | undefined = undefined;
   /** The runs have parted here for good. */
   isOpen = false;
   /** Of a system call. The offset is that of the first wrong byte, in a file or else in what the call moves. */
@@ -97,20 +101,6 @@ export class Graph {
       for (const [id, since] of parents) if (since <= time) found.add(this.get(id));
     }
     return [...found].sort((a, b) => a.time - b.time);
-  }
-
-  /** One chain of edges from the fault to one of these tags, with the fewest links. Empty if there is none. */
-  shortestTo(tags: readonly Tag[], time: number): Node[] {
-    const next = new Map<Node, Node | undefined>(
-      tags.flatMap((tag) => (tag === 0 ? [] : [[this.get(tag), undefined]])),
-    );
-    for (const node of next.keys()) {
-      for (const [id, since] of node.parents)
-        if (since <= time && !next.has(this.get(id))) next.set(this.get(id), node);
-    }
-    const chain: Node[] = [];
-    for (let node = next.has(this.fault) ? this.fault : undefined; node; node = next.get(node)) chain.push(node);
-    return chain;
   }
 
   /** Every node up to that time, but for registers that were only put aside and given back. */
