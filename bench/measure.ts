@@ -5,6 +5,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { adoptOrphans } from "../dist/host/orphans.js";
+import { childrenCpuMs, reap } from "../dist/host/wait.js";
 
 export const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const MS_PER_TICK = 10;
@@ -46,6 +48,16 @@ export function timed(program: string, args: readonly (string | number)[], expec
     const [status] = await once(spawn(program, args.map(String), { stdio: "ignore" }), "close");
     if (status !== expected) throw new Error(`exit status ${status} from: ${program} ${args.join(" ")}`);
   });
+}
+
+/** The CPU time of a command alone, whatever else the machine does. This process may have no other children meanwhile. */
+export async function ownCpuMs(program: string, args: readonly (string | number)[]): Promise<number> {
+  // A worker is orphaned as its sandbox ends, and its time goes to whoever waits for it.
+  adoptOrphans();
+  const before = childrenCpuMs();
+  await timed(program, args);
+  while (reap(-1, 0) !== "no child");
+  return childrenCpuMs() - before;
 }
 
 export function summaryIn(dir: string): SummaryFile {

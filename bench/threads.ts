@@ -6,11 +6,11 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { readRuns } from "../dist/index.js";
-import { check, MAIN, newFolder, summaryIn, timed } from "./measure.js";
+import { check, MAIN, newFolder, ownCpuMs, summaryIn } from "./measure.js";
 
 const FEW_RUNS = 50;
-const RUNS = 250;
-const NATIVE_RUNS = 20;
+const RUNS = 150;
+const NATIVE_RUNS = 10;
 const folder = newFolder();
 
 function built(source: string, ...flags: string[]): string {
@@ -33,7 +33,7 @@ function sample(bytes: number): string {
   return fileOf(`sample-${bytes}`, readFileSync(process.execPath).subarray(20_000_000, 20_000_000 + bytes));
 }
 
-const lines = (): string => Array.from({ length: 200_000 }, (_, line) => `${(line * 7919) % 200_003}\n`).join("");
+const lines = (): string => Array.from({ length: 140_000 }, (_, line) => `${(line * 7919) % 200_003}\n`).join("");
 const PROGRAMS: Record<string, () => string[]> = {
   xz: () => ["xz", "-T2", "-1", "--block-size=200000", "-c", sample(1_000_000)],
   zstd: () => ["zstd", "-T2", "-B1000000", "-c", sample(8_000_000)],
@@ -46,13 +46,23 @@ const PROGRAMS: Record<string, () => string[]> = {
 
 async function campaign(command: string[], ...flags: (string | number)[]) {
   const dir = newFolder();
-  const cost = await timed(process.execPath, [MAIN, "inject", "--seed", 1, "--out", dir, ...flags, "--", ...command]);
-  return { ...cost, runs: [...readRuns(dir)], counts: summaryIn(dir).outcome_counts };
+  const cpuMs = await ownCpuMs(process.execPath, [
+    MAIN,
+    "inject",
+    "--seed",
+    1,
+    "--out",
+    dir,
+    ...flags,
+    "--",
+    ...command,
+  ]);
+  return { cpuMs, runs: [...readRuns(dir)], counts: summaryIn(dir).outcome_counts };
 }
 
 async function nativeCpuMs(command: string[]): Promise<number> {
   const loop = `for ((n = 0; n < ${NATIVE_RUNS}; n++)); do "$@" > /dev/null; done`;
-  return (await timed("bash", ["-c", loop, "bash", ...command])).cpuMs / NATIVE_RUNS;
+  return (await ownCpuMs("bash", ["-c", loop, "bash", ...command])) / NATIVE_RUNS;
 }
 
 const chosen = process.argv.slice(2);

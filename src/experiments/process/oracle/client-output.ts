@@ -9,7 +9,7 @@ import type { ClientOutput, ServerEvidence } from "./server-verdict.js";
 const ERROR_LINES = [
   // redis-cli
   /\(error\) /,
-  /-?(ERR|WRONGTYPE|MISCONF|LOADING|READONLY|NOAUTH|NOPERM|OOM|BUSY|EXECABORT|NOSCRIPT|MASTERDOWN|NOREPLICAS) /,
+  /-?(ERR|WRONGTYPE|MISCONF|LOADING|READONLY|NOAUTH|NOPERM|OOM|BUSY|EXECABORT|NOSCRIPT|MASTERDOWN|NOREPLICAS)\b/,
   // memcached, SQL servers and HTTP
   /((CLIENT_|SERVER_)?ERROR|FATAL|PANIC)\b/,
   /[Ee]rror:/,
