@@ -1,11 +1,9 @@
 #!/bin/sh
-# Writes 300 orders, reads them back, and saves the dump. They are long enough for Redis to compress them.
-awk 'BEGIN {
-  for (n = 1; n <= 300; n++) {
-    text = "order " n ":"
-    for (item = 1; item <= 12; item++) text = text " item " (n * item) % 97 " at " (n + item) % 89 " cents,"
-    printf "SET order:%d \"%s\"\n", n, text
-  }
-  for (n = 1; n <= 300; n += 10) print "GET order:" n
-  print "SAVE"
-}' | redis-cli -p "$1"
+# Writes the orders, reads some back, and saves the dump. The file "saved" records that Redis has acknowledged that.
+{
+  sed 's/^\([^ ]*\) \(.*\)/SET \1 "\2"/' orders
+  seq -f 'GET order:%03g' 1 10 300
+} | redis-cli -p "$1"
+reply=$(redis-cli -p "$1" save) || exit
+echo "$reply"
+[ "$reply" != OK ] || touch saved

@@ -68,7 +68,7 @@ export function samplingLines({ fault_space, repeatable, why_inexact, warnings =
     `Fault space: ${figure(fault_space.instructions)} executed instructions can take a fault of the ${fault_space.model} model.`;
   return [
     ...(size ? [size, ...fault_space.departures] : []),
-    ...(repeatable || why_inexact ? [] : ["Its fault-free runs differed from each other, so no repeat is exact."]),
+    ...(repeatable || why_inexact ? [] : ["Its fault-free runs can differ from each other, so a repeat may not be exact."]),
     ...warnings.map((warning) => `Warning: ${warning}`),
   ];
 }

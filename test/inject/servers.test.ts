@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { processes } from "../../bench/processes.ts";
@@ -71,12 +71,39 @@ test("runs start from a checkpoint of the ready server, and that changes no reco
 });
 
 test("what the server or a client reports counts as caught, in real time too", async () => {
-  const detected = ["--detected-exit", 3, "--detected-pattern", "^ERROR"];
-  const flags = [...CYCLE.slice(0, -2), ...detected, "--function", "weak_check*", "--runs", 8, "--real-time"];
+  const detected = ["--detected-exit", 3, "--detected-pattern", "try again"];
+  const scope = ["--function", "weak_check*", "--function", "worker_*"];
+  const driver = ["--drive", `${store} ask {{port}} add | tr -d A-Z`];
+  const flags = [...CYCLE.slice(0, -2), ...driver, ...detected, ...scope, "--runs", 16, "--real-time"];
   expect(effectsOf(await injectInProcess(flags, SERVE))).toEqual({
     weak_checksum: ["CORRUPTION unrecoverable"],
     weak_checked: ["CORRUPTION"],
+    worker_reports: ["CORRUPTION"],
+    worker_killed: ["CRASH"],
   });
+});
+
+test("a wrong reply shows in a server that takes faults on purpose", async () => {
+  const flags = [...CYCLE, "--env", "FAULTS=1", "--function", "weak_reply", "--runs", 1];
+  expect(effectsOf(await injectInProcess(flags, SERVE))).toEqual({ weak_reply: ["SDC reply"] });
+});
+
+test("an oracle speaks for the driver alone, and a slow recovery is no failure", async () => {
+  const oracle = newPath("accepts.mjs");
+  writeFileSync(oracle, 'export default () => "NO_EFFECT";');
+  const scope = ["weak_reply", "weak_stored", "weak_before_crash"].flatMap((name) => ["--function", name]);
+  const flags = [...CYCLE, ...scope, "--oracle", oracle, "--env", "RECOVERS=1", "--runs", 6];
+  expect(effectsOf(await injectInProcess(flags, SERVE))).toEqual({
+    weak_reply: ["NO_EFFECT"],
+    weak_stored: ["SDC stored"],
+    weak_before_crash: ["CRASH stored"],
+  });
+});
+
+test("a process beside the server may fail once the server is gone", async () => {
+  const follower = `while ${store} ask {{port}} get; do sleep 0.05; done; exit 1`;
+  const flags = [...CYCLE, "--beside", follower, "--verify-replica", "sleep 0.1", "--runs", 1, "--no-flip"];
+  expect((await injectInProcess([...flags, "--function", "weak_reply"], SERVE)).counts).toEqual({ NO_INJECTION: 1 });
 });
 
 test("a server that never answers is a HANG, and what it has not stored shows", async () => {
@@ -126,6 +153,7 @@ test.each([
   ],
   [/two fault-free runs of program differ.*server.log ends:\n {2}listening/s, [...SETUP, "--drive", "date +%N"]],
   [/--verify exited with status 1.*restart.log ends:/s, [...SETUP, ...DRIVE, "--verify", "false"]],
+  [/after the stop.*nosuchcmd: not found.*or at the command/s, [...CYCLE, "--stop", "nosuchcmd", "--timeout", 0.3]],
   [/--setup exited with status 5.*no room/s, [...DRIVE, "--setup", "echo no room; exit 5"]],
   [/--process nobody: .* only:\n.*store: worker/s, [...CYCLE, "--process", "nobody"]],
   [/--function weak_at_start: a fault-free run never executes it/, [...CYCLE, "--function", "weak_at_start"]],

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compile } from "../support/compile.ts";
-import { build, expectShare, inject, injectRefusal } from "../support/inject.ts";
+import { build, expectShare, inject, injectInProcess, injectRefusal } from "../support/inject.ts";
 import { buildGo, hasGo } from "../support/languages.ts";
 import { ROOT, upset } from "../support/upset.ts";
 
@@ -63,6 +63,11 @@ test("spinning, timeouts, polls, signals, pipes and children all make progress, 
 test.each(["deadlock", "pipe"])("a deadlock is a HANG as soon as all threads wait: %s", async (mode) => {
   const { runs } = await inject([...IN_STEP, "--runs", 6], [program, mode]);
   expect(runs.map(({ outcome, detail }) => `${outcome} ${detail}`)).toEqual(Array(6).fill("HANG deadlocked"));
+});
+
+test("a sleep that takes no real time still counts toward --timeout", async () => {
+  const { counts } = await injectInProcess([...IN_STEP, "--runs", 2, "--timeout", 5], [program, "oversleep"]);
+  expect(counts).toEqual({ HANG: 2 });
 });
 
 test("a checkpoint gives each thread back its name, mask, signal stack, ids, pipes and time", async () => {

@@ -1,6 +1,7 @@
 // A server that keeps one number, with its replica and its client. A fault in each function of ADDS_ONE has one known effect.
 //   store init | serve PORT [REPLICA_PORT] | replica PORT | ask PORT WORD...
 #include <arpa/inet.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,8 @@ ADDS_ONE(weak_checked)
 ADDS_ONE(weak_worker)
 ADDS_ONE(weak_before_crash)
 ADDS_ONE(hangs)
+ADDS_ONE(worker_killed)
+ADDS_ONE(worker_reports)
 ADDS_ONE(weak_unused)
 ADDS_ONE(weak_at_start)
 ADDS_ONE(weak_at_stop)
@@ -69,14 +72,26 @@ static long by_worker(long given) {
     strcpy(title, "store: worker");
     *result = weak_worker(given);
     if (*result != given + 1) abort();
-    _exit(0);
+    if (worker_killed(0) != 1) raise(SIGALRM);
+    _exit(worker_reports(0) == 1 ? 0 : 3);
   }
   int status;
   wait(&status);
   return status == 0 ? *result : given + 1;
 }
 
+static sigjmp_buf after_null;
+
+static void leave_null(int signal) { siglongjmp(after_null, signal); }
+
+// As Java does for a check of null.
+static void fault_on_purpose(void) {
+  signal(SIGSEGV, leave_null);
+  if (!sigsetjmp(after_null, 1)) *(volatile int*)8 = 1;
+}
+
 static void add(int client) {
+  if (getenv("FAULTS")) fault_on_purpose();
   weak_unused(value);
   while (hangs(0) != 1) pause();
   const long before = value;
@@ -88,7 +103,7 @@ static void add(int client) {
   char word[32];
   sprintf(word, "=%ld", weak_replica(value) - 1);
   if (replica_port) ask(replica_port, word, word, sizeof word);
-  if (doubted != before + 1) abort();
+  if (doubted != before + 1) fopen("crashed", "w"), abort();
 
   if (weak_checked(before) != before + 1) dprintf(client, "ERROR: try again\n");
   else dprintf(client, "%ld\n", weak_reply(value) - 1);
@@ -124,6 +139,8 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "serve") == 0) {
     replica_port = argc > 3 ? atoi(argv[3]) : 0;
     for (long i = 0; i < 1000; i++) weak_at_start(i);
+    // After a crash, its recovery takes a while.
+    if (getenv("RECOVERS") && access("crashed", F_OK) == 0) sleep(4);
     load();
     serve(port);
   }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -152,6 +153,28 @@ static void signal_sleeper(void) {
   printf("interrupted: %ld\n", (long)result);
 }
 
+static sem_t posted;
+
+static void post(int signal) { signals += signal + sem_post(&posted); }
+
+// A signal ends a wait that has no timeout, unless its handler asks for a restart. So does one that a poll lets through.
+static void interrupt_waits(void) {
+  sem_init(&posted, 0, 0);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_signal}, NULL);
+  ualarm(20000, 0);
+  printf("sem_wait: %d\n", sem_wait(&posted));
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = post, .sa_flags = SA_RESTART}, NULL);
+  ualarm(20000, 0);
+  printf("with a restart: %d\n", sem_wait(&posted));
+
+  sigset_t alarms, others;
+  sigemptyset(&alarms);
+  sigaddset(&alarms, SIGALRM);
+  sigprocmask(SIG_BLOCK, &alarms, &others);
+  ualarm(2000, 0);
+  printf("epoll_pwait: %d\n", epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &others));
+}
+
 // More goes through the pipe than it holds.
 static void pipe_to_child(void) {
   static char bytes[200000];
@@ -186,6 +209,7 @@ static void waits(void) {
   time_out();
   poll_pipe();
   signal_sleeper();
+  interrupt_waits();
   pipe_to_child();
   start(outlive, (long)pthread_self());
   pthread_exit(NULL);
@@ -249,6 +273,11 @@ static void timed(void) {
   else printf("%ld in %.6f s, at %ld\n", sum, took, time(NULL));
 }
 
+static void oversleep(void) {
+  usleep(work(1000) == 1000 ? 1000 : 900000000);
+  puts("done");
+}
+
 static void with_real_timer(void) {
   timer_t timer;
   timer_create(CLOCK_MONOTONIC, NULL, &timer);
@@ -280,7 +309,7 @@ int main(int argc, char** argv) {
     void (*run)(void);
   } modes[] = {{"split", split}, {"deadlock", deadlock}, {"waits", waits},
                {"state", state}, {"timed", timed},       {"timer", with_real_timer},
-               {"pipe", deadlock_by_pipe}, {"varying", varying}};
+               {"pipe", deadlock_by_pipe}, {"varying", varying}, {"oversleep", oversleep}};
   for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
     if (strcmp(argv[1], modes[i].name) == 0) modes[i].run();
   }

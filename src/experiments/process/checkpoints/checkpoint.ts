@@ -7,6 +7,7 @@ import { AREAS, IMAGE } from "../dbt/layout.js";
 import type { Task, TaskState } from "../dbt/task.js";
 import { isPrivateData, type Mapping, mapsText, parseMaps } from "../tracer/maps.js";
 import type { Registers } from "../tracer/registers.js";
+import { signalSetsOf } from "../tracer/signals.js";
 import { Thread, unlessGone } from "../tracer/thread.js";
 import type { Tracee } from "../tracer/tracee.js";
 import { VectorRegisters } from "../tracer/vectors.js";
@@ -73,8 +74,8 @@ function mappingProblem(pid: number, mappings: readonly Mapping[], scratch: stri
 
 /** A fork leaves them behind. */
 function signalProblem(tasks: readonly Task[]): string | undefined {
-  const statuses = tasks.map(({ thread }) => procFile(`${thread.pid}/task/${thread.id}`, "status"));
-  return statuses.some((status) => /^(Sig|Shd)Pnd:\s*0*[1-9a-f]/m.test(status)) ? "it has a signal pending" : undefined;
+  const sets = tasks.map(({ thread }) => signalSetsOf(thread));
+  return sets.some((setOf) => setOf("SigPnd") | setOf("ShdPnd")) ? "it has a signal pending" : undefined;
 }
 
 /** Where in the fault-free run a checkpoint lies. */

@@ -72,7 +72,7 @@ function integerOf(call: Call, index: number): number {
 }
 
 /** A null path names the descriptor. One that cannot be read makes the call fail. */
-function textOf(call: Call, index: number): string | undefined {
+export function textOf(call: Call, index: number): string | undefined {
   const address = argumentOf(call, index);
   if (address === 0n) return "";
   try {

@@ -1,7 +1,7 @@
 import { eitherOf, type TrappedCalls } from "../dbt/task.js";
 import { OWN_SYSTEM_CALLS } from "../dbt/traps.js";
 import type { SystemCall } from "../tracer/system-calls.js";
-import { type Call, type CallContext, effectOf, rulesOf } from "./effects.js";
+import { type Call, type CallContext, effectOf, rulesOf, textOf } from "./effects.js";
 import { type Effect, type Fact, PLAIN, READS_TIME, RULES, UNFOLLOWED } from "./rules.js";
 
 /** A point of a fault-free run, as far as it bears on a copy made there. */
@@ -32,9 +32,11 @@ const IRRELEVANT_LATER = RULES.flatMap(({ calls }) => calls).filter(
     ![...OWN_SYSTEM_CALLS, "exit_group"].includes(name),
 );
 
-function describe({ name, registers }: Call, { isOutside }: Effect): string {
+function describe(call: Call, { isOutside, isInherited }: Effect): string {
+  const { name, registers } = call;
   if (name?.startsWith("clone") || name?.endsWith("fork")) return "it starts a thread or a process";
   if (isOutside) return `it calls ${name} on something outside its folder`;
+  if (name === "openat" && !isInherited) return `it opens ${textOf(call, 1)}`;
   return `it calls ${name ?? `system call ${registers.get("rax")}`}`;
 }
 

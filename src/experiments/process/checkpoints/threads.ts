@@ -1,6 +1,5 @@
 // A fork copies one thread. The others are made again in the copy, from what the kernel has said of each.
 import { AREAS, IMAGE, SLOT } from "../dbt/layout.js";
-import { ptrace } from "../tracer/ptrace.js";
 import type { Registers } from "../tracer/registers.js";
 import { remoteSystemCall } from "../tracer/remote.js";
 import type { SystemCall } from "../tracer/system-calls.js";
@@ -15,13 +14,12 @@ const [PR_SET_NAME, PR_GET_NAME, PR_GET_TID_ADDRESS] = [15, 16, 40];
 const SS_ONSTACK = 1;
 /** CLONE_VM, _FS, _FILES, _SIGHAND, _THREAD and _SYSVSEM. */
 const AS_THREAD = 0x100 | 0x200 | 0x400 | 0x800 | 0x10000 | 0x40000;
-const MASK_BYTES = 8;
 
 /** All that the kernel keeps for one thread, and that a thread can set for itself. */
 export interface SavedThread {
   registers: Registers;
   vectors: Buffer;
-  signalMask: Buffer;
+  signalMask: bigint;
   /** Laid out as `AT` says. The kernel clears the id at the thread's end, which `pthread_join` waits for. */
   settings: Buffer;
 }
@@ -32,8 +30,7 @@ export function callIn(thread: Thread, name: SystemCall, ...args: number[]): num
 }
 
 export function saveThread(thread: Thread): SavedThread {
-  const signalMask = Buffer.alloc(MASK_BYTES);
-  ptrace("GETSIGMASK", thread.id, MASK_BYTES, signalMask);
+  const signalMask = thread.signalMask();
   callIn(thread, "prctl", PR_GET_TID_ADDRESS, SCRATCH + AT.clearedId);
   callIn(thread, "get_robust_list", 0, SCRATCH + AT.robustList, SCRATCH + AT.robustBytes);
   callIn(thread, "sigaltstack", 0, SCRATCH + AT.signalStack);
@@ -63,7 +60,7 @@ function restoreThread(
   thread.memory.write(SCRATCH, settings);
   if (word(AT.signalStack) !== 0) callIn(thread, "sigaltstack", SCRATCH + AT.signalStack);
   callIn(thread, "prctl", PR_SET_NAME, SCRATCH + AT.name);
-  ptrace("SETSIGMASK", thread.id, MASK_BYTES, signalMask);
+  thread.setSignalMask(signalMask);
   new VectorRegisters(thread).restore(vectors);
   thread.setRegisters(registers);
 }

@@ -42,6 +42,9 @@ function serverLogs(outputs: Outputs, { served }: Ended): string {
 
 function adviceOn(failure: string, { end, served }: Ended): string {
   if (end.kind === "timeout" && end.limit === "readiness") return "\nIf it needs longer to start, pass a --timeout.";
+  if (end.kind === "timeout" && served?.phase === "stopping") {
+    return "\nIt has to end at SIGTERM, or at the command that --stop gives. If it needs longer, pass a --timeout.";
+  }
   if (end.kind === "timeout" && end.limit === "wallMs")
     return `\nIt ${end.reason}. If it needs that long, pass a longer --timeout.`;
   if (/No space left on device/.test(failure)) return ROOM_HINT;

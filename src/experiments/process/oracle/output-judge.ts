@@ -130,14 +130,16 @@ export class OutputJudge implements Judge, Disposable {
       differences = this.#compare(outputs, isFaultFree, limitMs);
       const clients = clientOutputsOf(this.expected ?? outputs, outputs, differences, this.comparison);
       if (client?.kind === "exited") clients.driver.wrong ??= this.#runCheck(isFaultFree, limitMs);
+      const streams = new Map([...outputs].filter(([name]) => STREAMS.some((stream) => stream === name)));
+      clients.driver.error ??= this.#detect(streams, limitMs)?.detail;
       return clients;
     };
     try {
-      const reported =
-        (await this.#askOracle(served?.client ?? ended.end, outputs, limitMs)) ?? this.#detect(outputs, limitMs);
+      const ruling = await this.#askOracle(served?.client ?? ended.end, outputs, limitMs);
+      const reported = (served ? undefined : ruling) ?? this.#detect(outputs, limitMs);
       const evidence = { ...this.spec.oracle, reported };
       const verdict = served
-        ? serverVerdict(served, { ...evidence, faultFree: this.#served, ...clientOutputs(served) })
+        ? serverVerdict(served, { ...evidence, ruling, faultFree: this.#served, ...clientOutputs(served) })
         : verdictOf(ended, { ...evidence, wrongOutput });
       if (isFaultFree && verdict.outcome === "NO_EFFECT") this.#served ??= served;
       if (isFaultFree) this.#limit.noteFaultFree(performance.now() - started);

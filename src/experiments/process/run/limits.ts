@@ -50,8 +50,8 @@ export function faultyLimits(faultFree: Usage, timeoutMs: number | undefined): T
   return { ...limits, cpuMs, idleMs: FACTOR * faultFree.idleMs + 1000 };
 }
 
-/** For a whole run in turns. They hold alike on every machine. The user's own limit replaces them. */
+/** For a whole run in turns. They hold alike on every machine. The user's own limit replaces them, and counts sleeps in full. */
 export function virtualLimits({ busyNs, idleNs }: VirtualLimits, timeoutMs: number | undefined): VirtualLimits {
-  if (timeoutMs !== undefined) return { busyNs: Infinity, idleNs: Infinity };
+  if (timeoutMs !== undefined) return { busyNs: Infinity, idleNs: 1e6 * timeoutMs };
   return { busyNs: FACTOR * busyNs + 100e6, idleNs: FACTOR * idleNs + 2500e6 };
 }

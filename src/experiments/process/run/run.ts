@@ -9,6 +9,7 @@ import type { Cache } from "../dbt/cache.js";
 import { type Arrival, Dispatcher, type Listener } from "../dbt/dispatcher.js";
 import { Task } from "../dbt/task.js";
 import type { Served } from "../server/aftermath.js";
+import { type ClientEnd, clientEndOf } from "../server/clients.js";
 import type { LifeCycle, LifeListener } from "../server/life-cycle.js";
 import { Lockstep } from "../server/lockstep.js";
 import { titleOf } from "../server/title.js";
@@ -57,13 +58,15 @@ export interface Crash {
 
 export type RunEnd = Exclude<Ending, { kind: "signal" }> | ({ kind: "signal" } & Crash);
 
+export type ChildFailure = Exclude<ClientEnd, { kind: "timeout" }> & { isWhileDriven: boolean };
+
 /** What is known of a run once it is over, apart from its files. */
 export interface Ended {
   end: RunEnd;
   /** A crash signal that the program's own handler got, or that killed another of its processes. */
   earlierCrash?: Crash & { isFatal: boolean; isWhileDriven: boolean };
-  /** With which its other processes have exited. */
-  childStatuses: number[];
+  /** Each way in which another of a server's processes has failed, once. */
+  childFailures: ChildFailure[];
   served?: Served;
   usage: Usage;
   /** Of a run that passed a limit: about how much time it lost by being a copy. */
@@ -80,6 +83,7 @@ export class Run implements Disposable {
   isVoid = false;
   readonly #cache: Cache;
   readonly #options: RunOptions;
+  readonly #childFailures = new Map<string, ChildFailure>();
   #inspectingMs = 0;
   #earlierCrash: Ended["earlierCrash"];
   #crashedThread: Thread | undefined;
@@ -163,7 +167,7 @@ export class Run implements Disposable {
       end: ending.kind === "signal" ? { ...ending, chain: this.#death?.chain ?? [] } : ending,
       usage: { cpuMs: ending.kind === "exited" ? ending.cpuMs : 0, ...watchdog.elapsed, ...watchdog.peaks },
       earlierCrash: this.#earlierCrash,
-      childStatuses: [...this.tracee.childStatuses],
+      childFailures: [...this.#childFailures.values()],
       overheadMs: PAGE_FAULT_MS * pageFaults + this.#inspectingMs,
       leftRunning: this.tracee.threads.length > 0,
     };
@@ -186,6 +190,12 @@ export class Run implements Disposable {
         options.onDriving?.();
       },
       onDriven: () => options.onDriven?.(),
+    };
+    tracee.onChildEnd = (ending): void => {
+      const failure = { ...clientEndOf(ending), isWhileDriven: this.hasSites };
+      // A server that stops may signal its workers, and whether they have ended by then can be a race.
+      const hasFailed = failure.kind === "exited" ? failure.code !== 0 : failure.isWhileDriven;
+      if (hasFailed) this.#childFailures.set(JSON.stringify(failure), failure);
     };
     dispatcher.polled = {
       get isPolling(): boolean {

@@ -10,27 +10,28 @@ import { LifeCycle, type Phase } from "./life-cycle.js";
 import type { Session } from "./session.js";
 
 /** One life of a server, once it is over. */
-export interface Life extends Pick<Ended, "end" | "earlierCrash" | "childStatuses"> {
+export interface Life extends Pick<Ended, "end" | "earlierCrash" | "childFailures"> {
   /** In which it ended. */
   phase: Phase;
   /** Unset if it never got ready. */
   client: ClientEnd | undefined;
+  hasOutlivedClient: boolean;
 }
 
 /** All that is known of a server's run, apart from its files. */
 export interface Served extends Life {
-  /** Whether it, or one of its processes, crashed before the driver was done. */
-  hasFailedDriver: boolean;
   besideFailure: ClientEnd | undefined;
   replicaCheck?: ClientEnd;
   restart?: Life;
 }
 
 function lifeOf({ phase, client, session }: LifeCycle, ended: Ended, limits: TimeLimits): Life {
-  const { end, earlierCrash, childStatuses } = ended;
+  const { end, earlierCrash, childFailures } = ended;
   const { clients } = session;
+  const hasOutlivedClient = client?.end !== undefined;
+  session.onServerGone();
   const clientEnd = client && (end.kind === "timeout" ? clients.abort(client, end) : clients.waitFor(client, limits));
-  return { end, earlierCrash, childStatuses, phase, client: clientEnd };
+  return { end, earlierCrash, childFailures, phase, client: clientEnd, hasOutlivedClient };
 }
 
 function restart(session: Session, cache: Cache, limits: TimeLimits): Life {
@@ -38,7 +39,9 @@ function restart(session: Session, cache: Cache, limits: TimeLimits): Life {
   if (isInSandbox() && server.workspace.mayHoldPorts()) endClosedConnections();
   const lifeCycle = new LifeCycle(session, "verify");
   const command = { ...server.command, output: server.pathOf(FILES.restart) };
-  using run = new Run(cache, command, limits, { lifeCycle });
+  // It may have a crash to recover from, so until it is ready only the life cycle limits its sleep.
+  const onReady = (): void => run.tracee.watchdog.restart(limits);
+  using run: Run = new Run(cache, command, { ...limits, idleMs: undefined }, { lifeCycle, onReady });
   run.dispatcher.leave();
   const ended = run.finish();
   run[Symbol.dispose]();
@@ -50,12 +53,10 @@ export function aftermathOf(lifeCycle: LifeCycle, ended: Ended, cache: Cache, li
   const { session } = lifeCycle;
   const { verify, verifyReplica } = session.server.spec;
   const life = lifeOf(lifeCycle, ended, limits);
-  const hasFailedDriver =
-    ended.earlierCrash?.isWhileDriven === true || (life.phase === "driving" && ended.end.kind !== "exited");
   const isChecked = life.client !== undefined;
   // First, as a restarted server would bring its replicas up to date.
   const replicaCheck = isChecked && verifyReplica !== undefined ? session.run("verifyReplica", limits) : undefined;
   const { besideFailure } = session;
   const restarted = isChecked && verify !== undefined ? restart(session, cache, limits) : undefined;
-  return { ...life, hasFailedDriver, besideFailure, replicaCheck, restart: restarted };
+  return { ...life, besideFailure, replicaCheck, restart: restarted };
 }

@@ -26,6 +26,10 @@ export interface Client {
   end?: ClientEnd;
 }
 
+export function clientEndOf(ending: Ending): Exclude<ClientEnd, { kind: "timeout" }> {
+  return ending.kind === "exited" ? ending : { kind: "signal", signal: signalName(ending.signal) };
+}
+
 let lifeline: number | undefined;
 
 /** A sandbox ends all that is in it when upset dies. Without one, each command watches a pipe that closes then. */
@@ -98,7 +102,7 @@ export class Clients implements Outsiders, Disposable {
 
   onEnd(pid: number, ending: Ending): void {
     const client = this.#started.get(pid);
-    if (client) client.end = ending.kind === "exited" ? ending : { kind: "signal", signal: signalName(ending.signal) };
+    if (client) client.end = clientEndOf(ending);
     this.#started.delete(pid);
   }
 

@@ -12,7 +12,8 @@ export type Phase = "starting" | "ready" | "settled" | "driving" | "stopping";
 const RETRY_MS = { least: 1, most: 200, share: 0.2 };
 /** In real time, each step waits so long for the server to be idle. One that is ready may still be recovering its data. */
 const IDLE_WAIT_MS: Record<Phase, number> = { starting: 100, ready: 2000, settled: 0, driving: 100, stopping: 0 };
-const READY_LIMIT_MS = 10_000;
+/** Of idle time, to get ready, and again to stop. */
+const PHASE_LIMIT_MS = 10_000;
 /** A server that is at work gets this many times as long. */
 const BUSY_FACTOR = 12;
 
@@ -44,6 +45,7 @@ export class LifeCycle {
   readonly #role: "drive" | "verify";
   #probe: Client | undefined;
   #hasListened = false;
+  #idleMsAtStop = Infinity;
   /** In real time: since when a step has been due, and how often in a row the server has been seen idle. */
   #waiting: { sinceMs: number; idleLooks: number } | undefined;
 
@@ -62,6 +64,9 @@ export class LifeCycle {
   /** After every wait of a run in real time. */
   poll(tracee: Tracee, listener: LifeListener): void {
     const { wallMs: nowMs, idleMs } = tracee.watchdog.elapsed;
+    if (idleMs - this.#idleMsAtStop > this.#limitMs) {
+      tracee.ending = { kind: "timeout", limit: "idleMs", reason: "did not stop" };
+    }
     if (!this.isPolling && this.phase !== "starting") return;
     if (Number.isFinite(this.dueMs) && nowMs < this.dueMs) return;
     this.#waiting ??= { sinceMs: nowMs, idleLooks: 0 };
@@ -84,6 +89,7 @@ export class LifeCycle {
       this.client = this.#start(tracee, this.#role);
     } else if (this.phase === "driving" && this.client?.end) {
       this.phase = "stopping";
+      this.#idleMsAtStop = time.idleMs;
       listener.onDriven?.();
       this.#stop(tracee);
     } else {
@@ -92,10 +98,14 @@ export class LifeCycle {
     return true;
   }
 
+  get #limitMs(): number {
+    return this.session.server.timeoutMs ?? PHASE_LIMIT_MS;
+  }
+
   #tryReadiness(tracee: Tracee, { nowMs, idleMs }: LifeTime): boolean {
     const { ready, beside } = this.session.server.spec;
-    const { ports, timeoutMs: limitMs = READY_LIMIT_MS } = this.session.server;
-    if (idleMs > limitMs || nowMs > BUSY_FACTOR * limitMs) {
+    const { ports } = this.session.server;
+    if (idleMs > this.#limitMs || nowMs > BUSY_FACTOR * this.#limitMs) {
       tracee.ending = { kind: "timeout", limit: "readiness", reason: "never got ready" };
       return false;
     }
@@ -132,6 +142,7 @@ export class LifeCycle {
 
   #stop(tracee: Tracee): void {
     const { spec, isStoppedAfterVerify } = this.session.server;
+    this.session.onServerGone();
     if (this.#role === "verify" && !isStoppedAfterVerify) tracee.ending = { kind: "stopped" };
     else if (spec.stop === undefined) tracee.threads.find(({ pid }) => pid === tracee.pid)?.signalProcess("SIGTERM");
     else this.#start(tracee, "stop");

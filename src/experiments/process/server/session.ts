@@ -14,6 +14,8 @@ export class Session implements Disposable {
   readonly clients = new Clients();
   readonly server: Server;
   readonly #beside = new Map<number, Client>();
+  #isServerGone = false;
+  #failureWhileServed: ClientEnd | undefined;
 
   constructor(server: Server) {
     this.server = server;
@@ -21,7 +23,15 @@ export class Session implements Disposable {
 
   /** How the first process beside the server has failed, if one has. */
   get besideFailure(): ClientEnd | undefined {
-    return [...this.#beside.values()].find(hasFailed)?.end;
+    // One that has lost its server may exit with any status.
+    const ends = [...this.#beside.values()].filter(hasFailed).map(({ end }) => end);
+    return this.#failureWhileServed ?? ends.find((end) => !this.#isServerGone || end?.kind === "signal");
+  }
+
+  /** Call it as the server is told to stop, or has ended by itself. */
+  onServerGone(): void {
+    this.#failureWhileServed = this.besideFailure;
+    this.#isServerGone = true;
   }
 
   start(role: Role): Client {

@@ -31,6 +31,7 @@ const SIGNAL_CODE = 8;
 const FAULT_ADDRESS = 16;
 
 const signalInfo = Buffer.alloc(128);
+const signalSet = Buffer.alloc(8);
 
 /** Any thread can be killed at any time, even while stopped. Its end then arrives as a stop. */
 export function unlessGone<T>(action: () => T): T | undefined {
@@ -84,6 +85,16 @@ export class Thread {
 
   setRegisters(registers: Registers): void {
     ptrace("SETREGS", this.id, 0, registers.bytes);
+  }
+
+  signalMask(): bigint {
+    ptrace("GETSIGMASK", this.id, signalSet.length, signalSet);
+    return signalSet.readBigUInt64LE();
+  }
+
+  setSignalMask(mask: bigint): void {
+    signalSet.writeBigUInt64LE(BigInt.asUintN(64, mask));
+    ptrace("SETSIGMASK", this.id, signalSet.length, signalSet);
   }
 
   /** Undefined for a SIGTRAP that was sent, not raised by the processor. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Command } from "../../../host/spawn.js";
-import { signalName } from "../../../host/wait.js";
+import { type Ending as ProcessEnding, signalName } from "../../../host/wait.js";
 import { Affinity } from "./affinity.js";
 import { answerDumpableCall, inheritDumpable } from "./dumpable.js";
 import { Memory } from "./memory.js";
@@ -56,8 +56,8 @@ export class Tracee implements Disposable {
   readonly pid: number;
   readonly watchdog: Watchdog;
   ending: Ending | undefined;
-  /** With which its other processes have exited. */
-  readonly childStatuses = new Set<number>();
+  /** Called when any process but the first has ended. */
+  onChildEnd: ((ending: ProcessEnding) => void) | undefined;
   /** Called when a seccomp filter has stopped a thread at a system call. It may set `ending`. */
   onFilteredCall: ((thread: Thread) => void) | undefined;
 
@@ -223,7 +223,7 @@ export class Tracee implements Disposable {
     }
     if (hasEnded(stop)) {
       this.#forget(thread);
-      if (id !== this.pid && id === thread.pid && stop.kind === "exited") this.childStatuses.add(stop.code);
+      if (id !== this.pid && id === thread.pid) this.onChildEnd?.(stop);
       if (id !== this.pid) return undefined;
       this.ending = stop.kind === "exited" ? { ...stop, cpuMs } : { kind: "signal", signal: signalName(stop.signal) };
       return undefined;

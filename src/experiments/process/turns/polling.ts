@@ -6,6 +6,7 @@ import type { Registers } from "../tracer/registers.js";
 import { ARGUMENT_REGISTERS } from "../tracer/remote.js";
 import { nowOf, readTime, type TimeUnit, writeTime } from "./clock.js";
 import type { Scheduler } from "./scheduler.js";
+import { pendingSignal } from "./waits.js";
 
 interface PollCall {
   /** Which argument is its timeout. */
@@ -14,6 +15,8 @@ interface PollCall {
   unit?: TimeUnit;
   /** Its second to fourth arguments are sets of descriptors, which it overwrites. */
   hasSets?: boolean;
+  /** Which argument is a signal mask that it heeds only if it has time to wait. */
+  mask?: number;
 }
 
 export const POLL_CALLS = {
@@ -22,7 +25,7 @@ export const POLL_CALLS = {
   select: { timeout: 4, unit: 1000, hasSets: true },
   pselect6: { timeout: 4, unit: 1, hasSets: true },
   epoll_wait: { timeout: 3 },
-  epoll_pwait: { timeout: 3 },
+  epoll_pwait: { timeout: 3, mask: 4 },
 } satisfies Record<string, PollCall>;
 
 const MOST_SET_BYTES = 128 * 1024;
@@ -50,6 +53,8 @@ export function startPoll(
   if (!(timeoutNs > 0)) return undefined;
   const deadline = schedule.pollDeadlines.get(task.name) ?? nowOf(schedule) + timeoutNs;
   schedule.pollDeadlines.delete(task.name);
+  const maskAt = call.mask && args[call.mask];
+  if (maskAt && pendingSignal(task, memory.read(maskAt, 8).readBigUInt64LE())) return undefined;
 
   const setBytes = Math.min(MOST_SET_BYTES, 8 * Math.ceil(Math.max(0, (args[0] ?? 0) | 0) / 64));
   const addresses = call.hasSets ? args.slice(1, 4).filter((address) => address !== 0) : [];

@@ -294,7 +294,7 @@ export class Scheduler {
     const signalled = new Set<number>();
     this.wake("signal", (_wait, task) => {
       const pending = pendingSignal(task);
-      if (pending !== "shared") return pending === "own";
+      if (!pending?.isShared) return pending !== undefined;
       return !signalled.has(task.thread.pid) && Boolean(signalled.add(task.thread.pid));
     });
   }

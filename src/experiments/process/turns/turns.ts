@@ -199,7 +199,7 @@ export class Turns {
     if (name === "clock_nanosleep") return this.#sleep(task, args);
     if (name === "futex") {
       const result = futex(scheduler, task, args);
-      if (result === undefined) this.#onObstacle("it uses a futex that inherits priority");
+      if (result === undefined) this.#onObstacle("it uses a kind of futex that only the kernel can keep");
       return result;
     }
     scheduler.yield();

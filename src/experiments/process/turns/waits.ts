@@ -1,21 +1,37 @@
 // How the waits end that upset keeps in the kernel's place. Each waiting thread stands just after its `syscall`.
 import { constants } from "node:os";
-import { procFile } from "../../../host/proc.js";
+import { AREAS, IMAGE, SLOT } from "../dbt/layout.js";
 import type { Task } from "../dbt/task.js";
-import { effectOf } from "../tracer/signals.js";
+import { remoteSystemCall } from "../tracer/remote.js";
+import { bitOf, effectOf, signalSetsOf } from "../tracer/signals.js";
+import type { Thread } from "../tracer/thread.js";
 import { writeTime } from "./clock.js";
 import type { Wait } from "./schedule.js";
 
 const { EINTR, ETIMEDOUT } = constants.errno;
+const { SIGTRAP } = constants.signals;
+const [SIGNAL_SET_BYTES, ACTION_FLAGS, SA_RESTART] = [8, 8, 0x1000_0000];
 
 /** `woken` is by a futex's waker, or for a poll, by anything that may have made a descriptor ready. */
 export type WakeCause = "woken" | "timeout" | "signal";
 
-export function endWait({ thread }: Task, wait: Wait, cause: WakeCause, nowNs: number): void {
-  // The call's result is 0 already. A futex that has no timeout may always wake for no reason.
-  const isEndless = wait.kind === "futex" && wait.deadline === Infinity;
-  if (isEndless || (wait.kind === "futex" && cause === "woken") || (wait.kind === "sleep" && cause === "timeout"))
-    return;
+/** Whether the signal's handler has asked for calls to be made again. A signal with no handler ends the process anyway. */
+function restartsCalls(thread: Thread, signal: number): boolean {
+  const mask = thread.signalMask();
+  // Or the signal would come during this call. To block SIGTRAP would remove its handler.
+  thread.setSignalMask(~bitOf(SIGTRAP));
+  remoteSystemCall(thread, "rt_sigaction", [signal, 0, AREAS + SLOT.scratch, SIGNAL_SET_BYTES], IMAGE.cold);
+  thread.setSignalMask(mask);
+  return (thread.memory.read(AREAS + SLOT.scratch + ACTION_FLAGS, 4).readUInt32LE() & SA_RESTART) !== 0;
+}
+
+export function endWait(task: Task, wait: Wait, cause: WakeCause, nowNs: number): void {
+  const { thread } = task;
+  // The call's result is 0 already.
+  if ((wait.kind === "futex" && cause === "woken") || (wait.kind === "sleep" && cause === "timeout")) return;
+  // The kernel would make such a call again, and its caller does so after a wake for no reason.
+  const signal = wait.kind === "futex" && wait.deadline === Infinity ? pendingSignal(task)?.signal : undefined;
+  if (signal !== undefined && restartsCalls(thread, signal)) return;
 
   const registers = thread.registers();
   if (cause === "signal") {
@@ -40,16 +56,14 @@ export function futexWord({ thread }: Task, address: number): number | undefined
   }
 }
 
-/** Whether a signal waits that would interrupt the thread: one for it alone, or one for any thread of its process. */
-export function pendingSignal({ thread }: Task): "own" | "shared" | undefined {
-  const status = procFile(`${thread.pid}/task/${thread.id}`, "status");
-  const mask = (field: string): bigint => BigInt(`0x${new RegExp(`^${field}:\\s*(\\w+)`, "m").exec(status)?.[1] ?? 0}`);
-  const interrupts = (field: string): boolean => {
-    const pending = mask(field) & ~mask("SigBlk");
-    for (let signal = 1; pending >> BigInt(signal - 1) !== 0n; signal++) {
-      if ((pending >> BigInt(signal - 1)) & 1n && effectOf(thread, signal) !== "none") return true;
+/** The signal that would interrupt the thread, if one waits: for it alone, or else for any thread of its process. */
+export function pendingSignal({ thread }: Task, mask?: bigint): { signal: number; isShared: boolean } | undefined {
+  const setOf = signalSetsOf(thread);
+  for (const isShared of [false, true]) {
+    const pending = setOf(isShared ? "ShdPnd" : "SigPnd") & ~(mask ?? setOf("SigBlk"));
+    for (let signal = 1; bitOf(signal) <= pending; signal++) {
+      if (pending & bitOf(signal) && effectOf(thread, signal) !== "none") return { signal, isShared };
     }
-    return false;
-  };
-  return interrupts("SigPnd") ? "own" : interrupts("ShdPnd") ? "shared" : undefined;
+  }
+  return undefined;
 }

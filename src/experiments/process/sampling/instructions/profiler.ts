@@ -132,13 +132,16 @@ export class Profiler {
   async #countInRealTime(): Promise<Counts> {
     const counts = await this.#findScope((options) => this.#count(options));
     const { builder } = counts;
+    const firstEndedAt = performance.now();
     // The first count waits for its translations, and threads that spin meanwhile would look busier than they are.
     const second = await this.#count({});
     const { readsClock } = second.soundness;
-    if (!readsClock && builder.drift(counts.runs[0].counts, second.counts) === 0) return { ...counts, runs: [second] };
+    const haveAgreed = builder.drift(counts.runs[0].counts, second.counts) === 0;
+    if (!readsClock && haveAgreed) return { ...counts, runs: [second] };
 
     // A time in whole seconds can be printed, or seed a hash table.
-    if (readsClock) await sleep(CLOCK_SPAN_MS);
+    const passedMs = haveAgreed ? performance.now() - firstEndedAt : 0;
+    if (readsClock) await sleep(Math.max(0, CLOCK_SPAN_MS - passedMs));
     const span = new ClockSpan(this.#testbed.cache.table, second);
     const third = await this.#count(span.options);
     this.#clockSpan = span.share;
@@ -337,7 +340,9 @@ export class Profiler {
     const { verdict } = await this.#judge.check(counted, this.#judge.read(counted.end), true);
     if (verdict.outcome === "NO_EFFECT") return inProcesses(counted, this.#spec.scope.processes);
     throw new Unrepeatable(
-      `a fault-free run in turns goes wrong, or prints the time (${verdict.outcome === "SDC" ? "its output differs" : verdict.detail})`,
+      verdict.outcome === "SDC"
+        ? "a fault-free run in turns gives other output"
+        : `a fault-free run in turns fails (${verdict.detail})`,
     );
   }
 

@@ -1,3 +1,4 @@
+import { uptime } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import type { Job, RunnerContext } from "../../../../campaign/experiment.js";
 import { isOutOfRoom } from "../../../../host/disk.js";
@@ -12,7 +13,7 @@ import { modelOf } from "../../models/models.js";
 import { faultFreeProblem, outputsRecord } from "../../oracle/fault-free.js";
 import { OutputJudge } from "../../oracle/output-judge.js";
 import { outputsFrom } from "../../oracle/stored-outputs.js";
-import { faultyLimits, prefixLimits, virtualLimits } from "../../run/limits.js";
+import { faultyLimits, prefixLimits, runLimits, virtualLimits } from "../../run/limits.js";
 import { CheckpointDamaged, Testbed } from "../../run/testbed.js";
 import { Server } from "../../server/server.js";
 import { type CountSettings, CountTrigger } from "../../trigger/count.js";
@@ -30,6 +31,7 @@ const RUNS_BEFORE_CHECKPOINTS = 3;
 const RUNS_BETWEEN_CHECKPOINTS = 20;
 /** In fault-free runs: how old their timing may be when a run is called a hang. */
 const CALIBRATION_AGE = 40;
+const CLOCK_STEP_S = 10;
 const NOTABLY_SLOWER = 1.25;
 /** What each repeat of a lasting fault may add. */
 const REPEAT_MS = 30e-6;
@@ -37,6 +39,11 @@ const REPEAT_MS = 30e-6;
 const CHECKPOINTS = { most: 64, perMs: 0.5, least: 4 };
 const LEFT_OUTSIDE =
   "\nThe run before it may have left something outside its folder. Remove that, and resume in the sandbox.";
+
+/** Changes whenever a date or an uptime in the output may. The preflight has ruled out one that shows seconds. */
+function clockSteps(): string {
+  return [Date.now() / 1000, uptime()].map((seconds) => Math.floor(seconds / CLOCK_STEP_S)).join();
+}
 
 type Result = ProgramShapes["result"];
 
@@ -49,6 +56,7 @@ class InstructionSites implements Sites<ProgramShapes> {
   readonly #budget = new RejoinBudget();
   #native: Usage;
   #calibratedAt = -Infinity;
+  #calibratedSteps = "";
   #runsToCheckpoints = RUNS_BEFORE_CHECKPOINTS;
 
   constructor(judge: OutputJudge, baseline: ProgramBaseline) {
@@ -192,7 +200,9 @@ class InstructionSites implements Sites<ProgramShapes> {
   /** A void copy shows nothing wrong, as such runs are made again. */
   async #isCleanFrom(checkpoint: Checkpoint): Promise<boolean> {
     try {
-      const ended = this.testbed.runNatively(checkpoint, prefixLimits(this.#baseline.counted));
+      const { counted } = this.#baseline;
+      const { idleMs } = runLimits(counted, undefined);
+      const ended = this.testbed.runNatively(checkpoint, { ...prefixLimits(counted), idleMs });
       return ended.isVoid || (await faultFreeProblem(this.judge, ended)) === undefined;
     } catch (error) {
       if (error instanceof CheckpointDamaged || isOutOfRoom(error)) return false;
@@ -205,12 +215,14 @@ class InstructionSites implements Sites<ProgramShapes> {
     const has = (outcome: string): boolean => results.some(({ verdict }) => verdict.outcome === outcome);
     const before = this.#native.cpuMs;
     const isStale = performance.now() - this.#calibratedAt > CALIBRATION_AGE * this.#native.wallMs;
-    if ((isStale && has("HANG")) || (this.#baseline.readsClock && has("SDC"))) await this.#calibrate();
+    const mayPrintNewDate = this.#baseline.readsClock && clockSteps() !== this.#calibratedSteps;
+    if ((isStale && has("HANG")) || (mayPrintNewDate && has("SDC"))) await this.#calibrate();
     return this.#native.cpuMs > NOTABLY_SLOWER * before;
   }
 
   async #calibrate(remark = ""): Promise<void> {
     const { spec, native, counted } = this.#baseline;
+    this.#calibratedSteps = clockSteps();
     const ended = await this.testbed.withRoom(() => this.testbed.runNatively(spec, prefixLimits(counted)));
     const problem = await faultFreeProblem(this.judge, ended);
     if (problem !== undefined) throw new HostError(problem + remark);
