@@ -44,6 +44,15 @@ function untested({ tested_nothing, outcome_counts }: Summary): string | false {
   );
 }
 
+function slower({ slowdown }: Summary): string | false {
+  if (!slowdown) return false;
+  const { run, observable, a, b } = slowdown;
+  return (
+    `A is slower: in run ${run} it takes ${(a / b).toFixed(1)} times as much ${observable === "cpu" ? "CPU" : "wall"} ` +
+    `time as B (${a} ms where B takes ${b} ms). That is no regression here, as --cost was off.`
+  );
+}
+
 export function caveatsOf(
   summary: Summary,
   samplingBasis: SamplingBasis,
@@ -57,6 +66,7 @@ export function caveatsOf(
     noSample(summary, samplingBasis),
     errors(summary),
     untested(summary),
+    slower(summary),
     whyInexact ?? false,
   ];
   return all.filter((caveat) => typeof caveat === "string");

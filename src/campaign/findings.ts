@@ -3,6 +3,12 @@ import type { RecordedRun } from "./experiment.js";
 
 export const EXAMPLES = 5;
 
+/** In the campaign's folder. `rank` counts from 0. */
+export function findingFiles(rank: number): { reproducer: string; allowlist: string } {
+  const name = `findings/${String(rank + 1).padStart(3, "0")}`;
+  return { reproducer: `${name}.sh`, allowlist: `${name}.allow.toml` };
+}
+
 /** Groups the runs that have a title by it, the most frequent first. */
 export function groupRuns<Run extends RecordedRun>(
   runs: Iterable<Run>,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { UsageError } from "../host/errors.js";
 import type { Finding, Header } from "../schemas/campaign.js";
 import { type CampaignResult, explained } from "./campaign.js";
-import { EXAMPLES } from "./findings.js";
+import { EXAMPLES, findingFiles } from "./findings.js";
 import { CampaignFolder, isRunFolder, LOG_FILE, STORE_FILE } from "./folder.js";
 import { partIn, whyNotOneCampaign } from "./identity.js";
 import type { CampaignKind } from "./kind.js";
@@ -39,7 +39,7 @@ function absorb(store: Store, folder: CampaignFolder, dir: string): number {
   return store.absorb(part);
 }
 
-/** Those with one title are one finding. Its reproducer is that of the part which saw it first. */
+/** Those with one cause, or else one title, are one finding. Its reproducer is that of the part which saw it first. */
 function joinFindings(store: Store, folder: CampaignFolder, dirs: readonly string[]): Finding[] {
   const all = dirs.flatMap((dir) => {
     using part = Store.openToRead(dir);
@@ -49,21 +49,25 @@ function joinFindings(store: Store, folder: CampaignFolder, dirs: readonly strin
     }));
   });
   const firstRun = ({ finding }: (typeof all)[number]): number => finding.examples[0] ?? 0;
-  const byTitle = new Map<string, (typeof all)[number]>();
+  const byCause = new Map<string, (typeof all)[number]>();
   for (const each of all.sort((a, b) => firstRun(a) - firstRun(b))) {
-    const joined = byTitle.get(each.finding.title)?.finding;
+    const { title, cause = title, allow } = each.finding;
+    const joined = byCause.get(cause)?.finding;
     if (!joined) {
-      byTitle.set(each.finding.title, each);
+      byCause.set(cause, each);
       continue;
     }
+    if (allow !== undefined && !joined.allow?.includes(allow)) joined.allow = `${joined.allow ?? ""}\n${allow}`;
+    joined.runs &&= each.finding.runs && joined.runs.concat(each.finding.runs);
     joined.count += each.finding.count;
     joined.examples = [...joined.examples, ...each.finding.examples].sort((a, b) => a - b).slice(0, EXAMPLES);
   }
 
-  const ranked = [...byTitle.values()].sort((a, b) => b.finding.count - a.finding.count);
+  const ranked = [...byCause.values()].sort((a, b) => b.finding.count - a.finding.count);
   return ranked.map(({ finding, script }, rank) => {
     if (!finding.reproducer || !script) return finding;
-    const path = `findings/${String(rank + 1).padStart(3, "0")}.sh`;
+    const { reproducer: path, allowlist } = findingFiles(rank);
+    if (finding.allow !== undefined) folder.writeFile({ path: allowlist, data: finding.allow });
     folder.writeFile({ path, data: script, isExecutable: true });
     store.attach(path, script);
     return { ...finding, reproducer: path };

@@ -55,6 +55,8 @@ export interface Summary {
   regressions?: number;
   /** Of a comparison of builds: no scenario came to a verdict, which fails it. A shard leaves this to the merge too. */
   tested_nothing?: boolean;
+  /** Of a comparison of builds without `--cost`: the run in which A was seen to be the slowest, in milliseconds. */
+  slowdown?: { run: number; observable: string; a: number; b: number };
 }
 
 function spreadOf(store: Store, end: number): Summary["spread"] {
@@ -73,6 +75,17 @@ function regressionsIn(store: Store): number {
   let regressions = 0;
   for (const run of store.records()) if (isRegression(run)) regressions++;
   return regressions;
+}
+
+function worstSlowdown(store: Store): Summary["slowdown"] {
+  let worst: Summary["slowdown"];
+  for (const run of store.records()) {
+    const slowdown = comparesBuilds(run) ? run.record.slowdown : undefined;
+    if (!slowdown) continue;
+    const [a, b] = [Number(slowdown.a), Number(slowdown.b)];
+    if (!worst || a / b > worst.a / worst.b) worst = { run: run.index, observable: slowdown.observable, a, b };
+  }
+  return worst;
 }
 
 export function summaryOf(store: Store): Summary {
@@ -109,11 +122,13 @@ export function summaryOf(store: Store): Summary {
     rates,
     spread: spreadOf(store, end),
     // Other findings are named after the program's code alone.
-    findings: (store.findings() ?? []).map((each) => (each.regression ? shown(each, secrets) : each)),
+    findings: (store.findings() ?? []).map(({ runs: _, ...each }) => (each.regression ? shown(each, secrets) : each)),
     ...(gates && isWhole && { gates: gates.map((gate) => judgeGate(gate, rates[gate.outcome], doubts)) }),
   };
   if (comparesBuilds(summary)) {
     summary.regressions = regressionsIn(store);
+    const slowdown = worstSlowdown(store);
+    if (slowdown) summary.slowdown = slowdown;
     if (isWhole) summary.tested_nothing = counted === planned && judgedScenarios(summary) === 0;
   }
   return { ...summary, caveats: caveatsOf(summary, samplingBasis, header) };

@@ -7,6 +7,7 @@ import { oneLine, printable } from "./text.js";
 
 const SHOWN_FINDINGS = 5;
 const SHOWN_REGRESSIONS = 40;
+const HOW_TO_EXCUSE = "If a change is intended, findings/NNN.allow.toml has the entries for --allow that excuse it.";
 
 /** The first column is text, the others figures. */
 function table(head: string[], rows: Cell[][]): string {
@@ -49,7 +50,11 @@ function findingLines({ findings }: Summary): string[] {
   const most = findings.some(({ regression }) => regression) ? SHOWN_REGRESSIONS : SHOWN_FINDINGS;
   const lines = findings.slice(0, most).map(findingLine);
   const hidden = findings.length - most;
-  return hidden > 0 ? [...lines, `and ${hidden} more in summary.json`] : lines;
+  return [
+    ...lines,
+    ...(hidden > 0 ? [`and ${hidden} more in summary.json`] : []),
+    ...(findings.some(({ allow }) => allow) ? [HOW_TO_EXCUSE] : []),
+  ];
 }
 
 /** What a campaign closes with. */

@@ -63,10 +63,16 @@ const FINDING = z.object({
   count: z.number(),
   /** A few of them, by index. */
   examples: z.array(z.number()),
+  /** All of them. Only the store keeps this. */
+  runs: z.array(z.number()).optional(),
   /** Whether it fails the campaign. */
   regression: z.boolean().optional(),
   /** A script, relative to the campaign's folder. */
   reproducer: z.string().optional(),
+  /** The entries of an allowlist that would excuse it, as TOML. */
+  allow: z.string().optional(),
+  /** What the findings of several shards are joined by, where their titles can differ. */
+  cause: z.string().optional(),
   /** Of the builds that the user has listed. */
   first_bad: z.string().optional(),
   /** The rest is of a regression's shrunk scenario. */

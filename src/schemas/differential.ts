@@ -91,6 +91,10 @@ const SUITE_SETTINGS = z.object({
   reading: READING,
   /** What `--loop` combines. */
   loopArgs: z.array(z.array(z.string())),
+  /** Where the scenarios come from, if nobody wrote them. */
+  origin: z.enum(["explored", "recorded"]).optional(),
+  /** The one name of each option, by each of its spellings. */
+  synonyms: z.record(z.string(), z.string()).optional(),
 });
 export type SuiteSettings = z.infer<typeof SUITE_SETTINGS>;
 
@@ -121,6 +125,8 @@ const BASELINE = z.object({
   ...SUITE_SETTINGS.shape,
   /** The variables whose values are hidden in all that is shown. Some stored baselines do not say. */
   secrets: z.record(z.string(), z.string()).optional(),
+  /** A campaign that was stored without it resumes to findings that are named by their symptoms. */
+  plainFindings: z.boolean().optional(),
   /** Packed, and kept so that a later upset resumes with the same. */
   scenarios: z.string().superRefine(checkScenarios),
 });
@@ -163,6 +169,8 @@ const RECORD = z.object({
   limit_ms: z.number().optional(),
   /** What it is grouped by. */
   symptom: z.string().optional(),
+  /** Where costs are not compared, and A is slower by as much as would count. Only a few runs are checked for it. */
+  slowdown: DIFFERENCE.optional(),
 });
 export type DiffRecord = z.infer<typeof RECORD>;
 

@@ -72,6 +72,8 @@ export const SCENARIO = z.object({
   opaque: z.array(z.string()).optional(),
   /** Programs that both sides take from B, to mix builds. */
   fromB: z.array(z.string()).optional(),
+  /** How it departs from the plain use, by aspect, as in `{ data: "the input is empty" }`. */
+  conditions: z.record(z.string(), z.string()).optional(),
   /** Why it cannot run here. */
   skip: z.string().optional(),
 });

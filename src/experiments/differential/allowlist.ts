@@ -6,13 +6,17 @@ import { isText } from "./observation.js";
 /** What a loop puts before the name of the scenario that it starts from. */
 const LOOP_PREFIX = /^(systematic|random):/;
 
+export function withoutLoopPrefix(name: string): string {
+  return name.replace(LOOP_PREFIX, "");
+}
+
 function fits(glob: string | undefined, text: string | null): boolean {
   return glob === undefined || globOf(glob).test(text ?? "");
 }
 
 function isFor(entry: Allowance, { name, lane, args }: Scenario): boolean {
   return (
-    [name, name.replace(LOOP_PREFIX, "")].some((each) => fits(entry.scenario, each)) &&
+    [name, withoutLoopPrefix(name)].some((each) => fits(entry.scenario, each)) &&
     fits(entry.lane, lane) &&
     (entry.args ?? []).every((arg) => args.includes(arg))
   );

@@ -1,38 +1,38 @@
 import type { FinishContext, PlannedRun, RecordedRun } from "../../campaign/experiment.js";
-import { EXAMPLES } from "../../campaign/findings.js";
 import { plural } from "../../host/plural.js";
-import type { Finding } from "../../schemas/campaign.js";
+import type { DiffBaseline, Difference } from "../../schemas/differential.js";
 import type { Scenario } from "../../schemas/scenario.js";
-import { recordOf } from "./record-builder.js";
-import { reproducer } from "./reproducer.js";
-import { filesOf } from "./shrink.js";
+import { isData, type Shrunk, shareCause } from "./kinship.js";
+import { needsOf, optionOf, traitsOf } from "./needs.js";
+import { OBSERVABLES } from "./observation.js";
 import type { DiffShapes, DiffVerdict } from "./spec.js";
 
 /** For one symptom. A build that breaks everything has no hundred causes, and the rest are grouped unshrunk. */
 const MOST_SHRINKS = 12;
 /** The commonest so many are shrunk. Each of the others is one finding, as it is. */
 const MOST_SYMPTOMS = 100;
+/** So many symptoms are shrunk at once. What they turn out to need can spare the later ones that. */
+const WAVE = 8;
 
 /** A regression, with only what grouping needs: a long campaign can have very many. */
-interface Case {
+export interface Case {
   index: number;
-  args: string[];
+  traits: string[];
+  isOfData: boolean;
   /** Lower is simpler. */
   complexity: number;
 }
 
-interface Cause {
+export interface Cause extends Shrunk {
   symptom: string;
   cases: Case[];
-  scenario: Scenario;
   verdict: DiffVerdict;
   firstBad?: string;
+  /** Those that were shrunk apart, and then turned out to be the same. */
+  kin: Cause[];
 }
 
-/** An option without its value, which often only names a place. */
-function optionOf(arg: string): string {
-  return arg.startsWith("-") ? arg.replace(/=.*/s, "") : arg;
-}
+type Context = FinishContext<DiffShapes<unknown>>;
 
 function verdictOf({ outcome, record }: RecordedRun<DiffShapes<unknown>>): DiffVerdict {
   const { detail, differences, intermittent, runs_per_side, limit_ms } = record;
@@ -47,72 +47,102 @@ function verdictOf({ outcome, record }: RecordedRun<DiffShapes<unknown>>): DiffV
   };
 }
 
-async function shrunk<Spec>(
-  run: PlannedRun<DiffShapes<Spec>>,
-  symptom: string,
-  context: FinishContext<DiffShapes<Spec>>,
-): Promise<Omit<Cause, "cases">> {
-  const { scenario } = run.plan;
-  const verdict = verdictOf(run);
-  const attempt = await context.attempt({ scenario, shrink: verdict });
-  const result = attempt.kind === "finished" ? attempt.result : undefined;
-  return { symptom, scenario, ...result?.shrunk, verdict: result ?? verdict };
+function causeOf(symptom: string, scenario: Scenario, verdict: DiffVerdict, baseline: DiffBaseline): Cause {
+  const needs = baseline.plainFindings
+    ? needsOf(scenario, baseline.synonyms)
+    : scenario.args.map((arg) => optionOf(arg));
+  return { symptom, scenario, verdict, differences: verdict.differences, needs, cases: [], kin: [] };
 }
 
-/** Shrinks the simplest case. All that have the arguments which it still needs share its cause. Then the rest. */
-async function causesOf<Spec>(
-  symptom: string,
-  all: Case[],
-  context: FinishContext<DiffShapes<Spec>>,
-): Promise<Cause[]> {
+async function shrunk(run: PlannedRun<DiffShapes<unknown>>, symptom: string, context: Context): Promise<Cause> {
+  const verdict = verdictOf(run);
+  const attempt = await context.attempt({ scenario: run.plan.scenario, shrink: verdict });
+  const result = attempt.kind === "finished" ? attempt.result : undefined;
+  const { scenario = run.plan.scenario, firstBad } = result?.shrunk ?? {};
+  return { ...causeOf(symptom, scenario, result ?? verdict, context.baseline), firstBad };
+}
+
+function meets({ traits }: Case, { needs }: Cause): boolean {
+  return needs.every((need) => traits.includes(need));
+}
+
+/** Shrinks the simplest case. All that have what it still needs share its cause. Then the rest. */
+async function causesOf(symptom: string, cases: Case[], context: Context): Promise<Cause[]> {
   const causes: Cause[] = [];
-  for (let rest = all.sort((x, y) => x.complexity - y.complexity); rest.length > 0; ) {
+  for (let rest = cases; rest.length > 0; ) {
     const first = rest[0] as Case;
     const cause = await shrunk(context.run(first.index), symptom, context);
-    const needed = causes.length + 1 === MOST_SHRINKS ? [] : cause.scenario.args.map(optionOf);
     const isExplained = (each: Case): boolean =>
-      each === first || needed.every((option) => each.args.some((arg) => optionOf(arg) === option));
+      each === first || causes.length + 1 === MOST_SHRINKS || meets(each, cause);
     causes.push({ ...cause, cases: rest.filter(isExplained) });
     rest = rest.filter((each) => !isExplained(each));
   }
   return causes;
 }
 
-/** Groups the regressions by cause, and writes a shrunk reproducer for each. */
-export async function findCauses<Spec>(
-  runs: Iterable<RecordedRun<DiffShapes<Spec>>>,
-  context: FinishContext<DiffShapes<Spec>>,
-): Promise<Finding[]> {
+function unshrunk(symptom: string, cases: Case[], context: Context): Cause[] {
+  return cases.slice(0, 1).map(({ index }) => {
+    const run = context.run(index);
+    return { ...causeOf(symptom, run.plan.scenario, verdictOf(run), context.baseline), cases };
+  });
+}
+
+/** The commonest symptom first, and of each the simplest case. */
+function casesBySymptom(runs: Iterable<RecordedRun<DiffShapes<unknown>>>, context: Context): [string, Case[]][] {
   const bySymptom = new Map<string, Case[]>();
   for (const { index, record } of runs) {
-    const { symptom, args } = record;
-    if (symptom === undefined) continue;
+    if (record.symptom === undefined) continue;
     const { scenario } = context.run(index).plan;
-    const complexity = 1000 * Number(scenario.lane !== "local") + 10 * args.length + scenario.steps.length;
-    const cases = bySymptom.get(symptom) ?? [];
-    cases.push({ index, args, complexity });
-    bySymptom.set(symptom, cases);
+    const traits = traitsOf(scenario, context.baseline.synonyms);
+    const complexity = 1000 * Number(scenario.lane !== "local") + 10 * traits.length + scenario.steps.length;
+    const cases = bySymptom.get(record.symptom) ?? [];
+    cases.push({ index, traits, complexity, isOfData: isData(record.differences[0] as Difference) });
+    bySymptom.set(record.symptom, cases);
   }
-  if (bySymptom.size > 0) context.log(`shrinking the findings, which have ${plural(bySymptom.size, "symptom")}`);
-  const commonestFirst = [...bySymptom].sort(([, x], [, y]) => y.length - x.length);
-  const grouped = commonestFirst.map(([symptom, cases], rank) => {
-    if (rank < MOST_SYMPTOMS) return causesOf(symptom, cases, context);
-    const run = context.run((cases[0] as Case).index);
-    return [{ symptom, cases, scenario: run.plan.scenario, verdict: verdictOf(run) }];
-  });
-  const causes: Cause[] = (await Promise.all(grouped)).flat();
-  causes.sort((x, y) => y.cases.length - x.cases.length || (x.cases[0]?.index ?? 0) - (y.cases[0]?.index ?? 0));
+  for (const cases of bySymptom.values()) cases.sort((x, y) => x.complexity - y.complexity);
+  return [...bySymptom].sort(([, x], [, y]) => y.length - x.length);
+}
 
-  return causes.map(({ symptom, cases, scenario, verdict, firstBad }, number) => {
-    const path = `findings/${String(number + 1).padStart(3, "0")}.sh`;
-    context.writeFile({ path, data: reproducer(context.baseline, scenario, verdict), isExecutable: true });
-    const { args, lane, differences } = recordOf({ scenario }, verdict);
-    const where = [...(args.length > 0 ? [`with ${args.join(" ")}`] : []), ...(lane === "local" ? [] : [`on ${lane}`])];
-    return {
-      title: [symptom, ...where].join(", "),
-      ...{ count: cases.length, examples: cases.slice(0, EXAMPLES).map(({ index }) => index), regression: true },
-      ...{ scenario: scenario.name, lane, args, files: filesOf(scenario).map((entry) => entry.path), differences },
-      ...{ reproducer: path, first_bad: firstBad },
-    };
+/** Wrong data has a symptom for each input. Gives the cases that no known cause of wrong data takes. */
+function notTakenBy(causes: readonly Cause[], cases: Case[], takesAny: boolean): Case[] {
+  const takers = causes
+    .filter(({ differences, needs }) => isData(differences[0] as Difference) && (takesAny || needs.length > 0))
+    .sort((x, y) => y.needs.length - x.needs.length);
+  return cases.filter((each) => {
+    const taker = each.isOfData ? takers.find((cause) => meets(each, cause)) : undefined;
+    taker?.cases.push(each);
+    return !taker;
   });
+}
+
+/** Of those that are one, the one that needs the least and has the most telling symptom stands for all. */
+function joined(causes: readonly Cause[], isMachineMade: boolean): Cause[] {
+  const rank = ({ differences }: Cause): number => OBSERVABLES.indexOf(differences[0]?.observable ?? "");
+  const heads: Cause[] = [];
+  for (const cause of causes.toSorted((x, y) => x.needs.length - y.needs.length || rank(x) - rank(y))) {
+    const head = heads.find((each) => [each, ...each.kin].some((other) => shareCause(other, cause, isMachineMade)));
+    if (head) Object.assign(head, { cases: head.cases.concat(cause.cases), kin: [...head.kin, cause] });
+    else heads.push(cause);
+  }
+  return heads;
+}
+
+/** Groups the regressions by cause, the commonest first, and shrinks a scenario for each. */
+export async function findCauses(runs: Iterable<RecordedRun<DiffShapes<unknown>>>, context: Context): Promise<Cause[]> {
+  const { plainFindings, origin } = context.baseline;
+  const symptoms = casesBySymptom(runs, context);
+  if (symptoms.length > 0) context.log(`shrinking the findings, which have ${plural(symptoms.length, "symptom")}`);
+
+  const found: Cause[] = [];
+  const width = origin === undefined ? MOST_SYMPTOMS : WAVE;
+  for (let at = 0; at < symptoms.length; at += width) {
+    const wave = symptoms.slice(at, at + width).map(([symptom, all], offset) => {
+      const isShrunk = at + offset < MOST_SYMPTOMS;
+      const cases = plainFindings ? notTakenBy(found, all, !isShrunk) : all;
+      return isShrunk ? causesOf(symptom, cases, context) : unshrunk(symptom, cases, context);
+    });
+    found.push(...(await Promise.all(wave)).flat());
+  }
+  const causes = plainFindings ? joined(found, origin !== undefined) : found;
+  return causes.sort((x, y) => y.cases.length - x.cases.length || (x.cases[0]?.index ?? 0) - (y.cases[0]?.index ?? 0));
 }

@@ -1,23 +1,6 @@
 import { dirname } from "node:path";
 import type { Difference, Value } from "../../schemas/differential.js";
-import { median } from "../../stats/median.js";
-import {
-  type Cost,
-  isText,
-  keyOf,
-  NOW,
-  OBSERVABLES,
-  type Observation,
-  partsOf,
-  TREE_OBSERVABLES,
-} from "./observation.js";
-
-/** A is costlier if its best run is beyond B's typical one by both of these. */
-const COST_MARGINS: Record<keyof Cost, { factor: number; amount: number }> = {
-  memory: { factor: 2, amount: 32 },
-  cpu: { factor: 2, amount: 250 },
-  wall: { factor: 1.25, amount: 500 },
-};
+import { isText, keyOf, NOW, OBSERVABLES, type Observation, partsOf, TREE_OBSERVABLES } from "./observation.js";
 
 /** The keys on which some of the observations disagree. */
 export function disputedKeys([first = new Map(), ...others]: readonly Observation[]): string[] {
@@ -87,13 +70,4 @@ export function differencesOf(a: Observation, b: Observation, keys: readonly str
     .sort()
     .map((key) => differenceAt(key, a.get(key), b.get(key)))
     .sort((x, y) => rank(x) - rank(y));
-}
-
-export function costDifferences(a: readonly Cost[], b: readonly Cost[]): Difference[] {
-  return (Object.keys(COST_MARGINS) as (keyof Cost)[]).flatMap((observable) => {
-    const { factor, amount } = COST_MARGINS[observable];
-    const [best, typical] = [Math.min(...a.map((cost) => cost[observable])), median(b.map((cost) => cost[observable]))];
-    const isWorse = best > factor * typical && best > typical + amount;
-    return isWorse ? [{ observable, path: null, a: Math.round(best), b: Math.round(typical) }] : [];
-  });
 }

@@ -12,6 +12,7 @@ import type { Scenario } from "../../schemas/scenario.js";
 import { idleEntries } from "./allowlist.js";
 import { findCauses } from "./causes.js";
 import { random, systematic } from "./combinations.js";
+import { findingsOf } from "./findings.js";
 import { DiffRecordBuilder } from "./record-builder.js";
 import { DiffRunner } from "./runner.js";
 import type { Suite } from "./scenario.js";
@@ -57,7 +58,8 @@ async function prepare<Spec extends DiffSettings>(
   const { a, b, builds, env, repeat, cost, scale, allow, loop, keep } = spec;
   const packed = packScenarios(scenarios);
   const secrets = { ...takenBySuite(scenarios, process.env), ...asked };
-  const baseline = { ...suite, a, b, builds, env, repeat, cost, scale, allow, loop, keep, secrets, scenarios: packed };
+  const settings = { a, b, builds, env, repeat, cost, scale, allow, loop, keep };
+  const baseline = { ...suite, ...settings, secrets, scenarios: packed, plainFindings: true };
   log(`A is ${a.path}, and B is ${b.path}; ${plural(scenarios.length, "scenario")}`);
 
   const copied = scenarios.flatMap(({ tree }) =>
@@ -96,7 +98,7 @@ export function differentialExperiment<Spec extends DiffSettings>(
 
     createRunner: (context) => new DiffRunner(context),
     createRecordBuilder: (_spec, baseline) => new DiffRecordBuilder(baseline),
-    finish: findCauses,
+    finish: async (runs, context) => findingsOf(await findCauses(runs, context), context),
   };
 }
 
@@ -107,7 +109,7 @@ export const sharing: Sharing<DiffShapes<DiffSettings>> = {
       ...scenario,
       tree: tree.map((entry) => (typeof entry.mtime === "string" ? entry.path : entry)),
     }));
-    return { ...baseline, secrets: undefined, scenarios };
+    return { ...baseline, secrets: undefined, plainFindings: undefined, scenarios };
   },
 };
 

@@ -5,7 +5,7 @@ import { reproducer } from "./reproducer.js";
 import type { DiffResult, DiffShapes, DiffVerdict } from "./spec.js";
 import { symptomOf } from "./symptom.js";
 
-const MOST_DIFFERENCES = 200;
+export const MOST_DIFFERENCES = 200;
 const MOST_CHARACTERS = 2000;
 const KEPT_LISTING = 1024 ** 2;
 
@@ -24,6 +24,7 @@ export function recordOf({ scenario }: DiffPlan, verdict: DiffVerdict): DiffReco
     allowed: allowed && abridged(allowed),
     ...{ intermittent, runs_per_side: runs, regression: isRegression, limit_ms: verdict.limitMs },
     symptom: isRegression ? symptomOf(differences) : undefined,
+    slowdown: verdict.slowdown,
   };
 }
 

@@ -33,6 +33,20 @@ lines() { P=$2 perl -ne "print $1 /\\$ENV{P}/"; }
 await_port() { n=0; until grep -q ":$(printf %04X "$port") 0*:0000 0A" /proc/net/tcp || [ $((n += 1)) -gt 100 ]; do sleep 0.1; done; }
 remove() { [ ! -e "$1" ] || { chmod -R u+rwx "$1"; rm -rf "$1"; }; }`;
 
+/** Runs a command, and notes its memory, CPU time and wall time. `time` would round to a hundredth of a second. */
+const METER = `METER='sub now { syscall(96, my $t = "\\0" x 16, 0); my @t = unpack "q2", $t; $t[0] * 1e3 + $t[1] / 1e3 }
+open LOG, ">>", shift; $start = now(); fork or exec { $ARGV[0] } @ARGV or exit 127; wait;
+syscall(98, -1, $usage = "\\0" x 144); @u = unpack "q5", $usage;
+print LOG $u[4] / 1024, " ", ($u[0] + $u[2]) * 1e3 + ($u[1] + $u[3]) / 1e3, " ", now() - $start, "\\n";
+exit($? & 127 ? 128 + ($? & 127) : $? >> 8)'
+# Of the side $1, in the column $2: the lowest cost of $3 runs.
+best() {
+  for try in $(seq "$3"); do
+    perform "$1" > /dev/null
+    awk -v at="$2" '{ sum += $at } END { printf "%.1f\\n", sum }' "$work/cost"
+  done | sort -n | head -n 1
+}`;
+
 function comment(text: string): string {
   return `# ${text.replaceAll(/\p{Cc}/gu, " ")}`;
 }
@@ -129,11 +143,11 @@ function stepLines(scenario: Scenario, isMeasured: boolean, passed: readonly str
   const env = Object.entries(scenario.env ?? {}).map(([name, value]) => quoteExpanding(`${name}=${value}`));
   let number = 0;
   return scenario.steps.flatMap((step) => {
-    const meter = isMeasured && !step.background ? ['/usr/bin/time -a -o "$work/cost" -f "cost %M %U %S %e"'] : [];
+    const meter = isMeasured && !step.background ? ['perl -e "$METER" "$work/cost"'] : [];
     const limit = step.background ? [] : ['timeout "$LIMIT"'];
     const words = [
-      ...meter,
       ...limit,
+      ...meter,
       ...(env.length > 0 ? ["env", ...env] : []),
       ...argvOf(step, scenario).map(quoteExpanding),
     ];
@@ -145,14 +159,9 @@ function stepLines(scenario: Scenario, isMeasured: boolean, passed: readonly str
   });
 }
 
-function probeLine({ observable, path, a, b }: Difference, { observables, sortsLines }: Reading): string {
+function probeLine({ observable, path }: Difference, { observables, sortsLines }: Reading): string {
   const label = `echo ${quote(`== ${observable} ${path ?? ""}`.replaceAll("\\", "/"))}`;
   if (TREE_OBSERVABLES.has(observable)) return `${label}; ${PROBES[observable]} ${quote(`./${path}`)} 2>&1`;
-  const figure = { memory: "$2 / 1024", cpu: "($3 + $4) * 1000", wall: "$5 * 1000" }[observable];
-  if (figure) {
-    const limit = (Number(a) + Number(b)) / 2;
-    return `${label}; awk '/^cost/ { n += ${figure} } END { print (n > ${limit} ? "above" : "below"), ${limit} }' "$work/cost"`;
-  }
 
   const step = path?.replace("step ", "") ?? 1;
   if (observable === "exit") return `${label}; cat "$work/exit${step}"`;
@@ -162,6 +171,15 @@ function probeLine({ observable, path, a, b }: Difference, { observables, sortsL
     own === undefined ? others.map((pattern) => `lines unless ${quote(pattern)}`) : [`lines if ${quote(own)}`];
   const source = `normalised < "$work/${observable === "stderr" ? "stderr" : "stdout"}${step}"`;
   return `${label}; ${[source, ...filters, ...(sortsLines ? ["sort"] : [])].join(" | ")}`;
+}
+
+/** By ratio, as this may be another machine. */
+function costLines({ observable, a, b }: Difference): string {
+  const [column, runs] = [COST_OBSERVABLES.indexOf(observable) + 1, Number(a) < 1000 ? 5 : 2];
+  const factor = Math.min(1.5, (1 + Number(a) / Number(b)) / 2).toFixed(2);
+  return `b=$(best b ${column} ${runs}) a=$(best a ${column} ${runs})
+if awk "BEGIN { exit !($a > ${factor} * $b) }"; then printf '%s\\n' '== ${observable}' "-$b" "+$a"; exit 1; fi
+`;
 }
 
 function installLines(baseline: DiffBaseline, { fromB = [], steps, env = {} }: Scenario): string[] {
@@ -194,9 +212,12 @@ export function reproducer(baseline: DiffBaseline, scenario: Scenario, verdict: 
   const differences = verdict.differences
     .slice(0, SHOWN_DIFFERENCES)
     .map((each) => (TREE_OBSERVABLES.has(each.observable) ? { ...each, path: each.path && mark(each.path) } : each));
-  const isMeasured = differences.some(({ observable }) => COST_OBSERVABLES.includes(observable));
+  const costs = differences.filter(({ observable }) => COST_OBSERVABLES.includes(observable));
+  const isMeasured = costs.length > 0;
   // Reading a file changes its atime, so the times are printed first.
-  const probes = differences.toSorted((x, y) => Number(y.observable === "atime") - Number(x.observable === "atime"));
+  const probes = differences
+    .filter((each) => !costs.includes(each))
+    .sort((x, y) => Number(y.observable === "atime") - Number(x.observable === "atime"));
   const rules = baseline.reading.replace.map(
     ([pattern, text]) => ` |\n    replace ${quote(mark(pattern))} ${quote(text)}`,
   );
@@ -228,7 +249,7 @@ normalised() {
   cat${rules.join("")}
 }
 
-${HELPERS}
+${isMeasured ? `${HELPERS}\n${METER}` : HELPERS}
 offer() {
   if [ "$(head -c 2 "$1")" != '#!' ]; then ln -s "$1" "$2"; return; fi
   ln -s "$1" "$2.real"
@@ -259,7 +280,7 @@ for try in $(seq ${verdict.intermittent ? INTERMITTENT_RUNS : 1}); do
   perform a > "$work/A"
   (cd "$work" && diff -a -u B A) || exit 1
 done
-echo "no difference after $try run(s) of each"
+${costs.map(costLines).join("")}echo "no difference after $try run(s) of each"
 `;
   return toBytes(withVariables(script, (name) => `$${copyOf(name)}`));
 }

@@ -14,6 +14,8 @@ import { Trial } from "./trial.js";
 const SHRINK_MS = 30_000;
 /** A difference that shows in a third of the runs is missed by this many once in 130 times. */
 const INTERMITTENT_TRIES = 12;
+/** Confirming a slowdown takes runs that nobody has asked for, and a few make the point. */
+const MOST_SLOWDOWNS = 3;
 /** Of each text, once it has been judged. The coordinator keeps less. */
 const SENT_CHARACTERS = 1024 ** 2;
 
@@ -33,6 +35,7 @@ function withShortTexts<D extends Difference>(difference: D): D {
 export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
   readonly #context: RunnerContext;
   #testbed: Testbed | undefined;
+  #slowdowns = 0;
 
   constructor(context: RunnerContext) {
     this.#context = context;
@@ -66,6 +69,9 @@ export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
   #compare(baseline: DiffBaseline, scenario: Scenario): DiffResult {
     const trial = this.#trial(baseline, scenario);
     const verdict = trial.verdict();
+    const isTimed = !baseline.cost && ["OK", "ALLOW"].includes(verdict.outcome) && this.#slowdowns < MOST_SLOWDOWNS;
+    verdict.slowdown = isTimed ? trial.slowdown() : undefined;
+    if (verdict.slowdown) this.#slowdowns++;
     const { a, b } = trial.samples;
     const isKept = a.length > 0 && (baseline.keep || !["OK", "SKIP"].includes(verdict.outcome));
     return isKept ? { ...verdict, observations: { a: listing(a[0]), b: listing(b[0]) } } : verdict;

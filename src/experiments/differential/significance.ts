@@ -1,11 +1,12 @@
 import type { Difference, Value } from "../../schemas/differential.js";
 import { fisherGreater } from "../../stats/fisher.js";
-import { costDifferences, differencesOf, disputedKeys } from "./compare.js";
-import { isText, type Observation, partsOf, type Sample } from "./observation.js";
+import { differencesOf, disputedKeys } from "./compare.js";
+import { runsToConfirm, suspectedCosts } from "./cost.js";
+import { type Cost, isText, type Observation, partsOf, type Sample } from "./observation.js";
 import type { DiffVerdict } from "./spec.js";
 
 /** If a fair coin decided, seven runs a side would split cleanly between the sides once in 8,192 times. */
-const CONFIRMING_RUNS = 7;
+export const CONFIRMING_RUNS = 7;
 export const INTERMITTENT_RUNS = 30;
 export const SIGNIFICANCE = 0.001;
 
@@ -28,9 +29,12 @@ function commonest(values: readonly (Value | undefined)[]): Value | undefined {
   return values.reduce((best, value) => (countOf(value) > countOf(best) ? value : best), values[0]);
 }
 
-function costsOf({ a, b }: Samples, withCost: boolean): Difference[] {
-  const [left = [], right = []] = [a, b].map((samples) => samples.map(({ cost }) => cost));
-  return withCost ? costDifferences(left, right) : [];
+export function costsIn({ a, b }: Samples): [Cost[], Cost[]] {
+  return [a.map(({ cost }) => cost), b.map(({ cost }) => cost)];
+}
+
+function costsOf(samples: Samples, withCost: boolean): Difference[] {
+  return withCost ? suspectedCosts(...costsIn(samples)) : [];
 }
 
 /** The disputed keys, by which side disagrees with itself. */
@@ -91,6 +95,10 @@ export function confirmDifferences(
   const { onlyA } = sortOut(samples);
   if (onlyA.length > 0 && !runUpTo(INTERMITTENT_RUNS)) return undefined;
   const sometimes = onlyA.length > 0 ? intermittentIn(samples, onlyA) : undefined;
+
+  while (withCost && samples.a.length < runsToConfirm(...costsIn(samples))) {
+    if (!runUpTo(samples.a.length + 1)) return undefined;
+  }
 
   const sorted = sortOut(samples);
   const [a, b] = seenIn([samples.a[0], samples.b[0]] as Sample[]) as [Observation, Observation];

@@ -4,7 +4,8 @@ import type { Scenario } from "../../schemas/scenario.js";
 export const OUTCOMES = ["OK", "DIFF", "ALLOW", "BETTER", "FLAKY", "TIMEOUT", "SKIP", "VACUOUS", "ERROR"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-export interface DiffVerdict extends Pick<DiffRecord, "detail" | "differences" | "allowed" | "intermittent"> {
+export interface DiffVerdict
+  extends Pick<DiffRecord, "detail" | "differences" | "allowed" | "intermittent" | "slowdown"> {
   outcome: Outcome;
   /** How many times each side ran. */
   runs: number;

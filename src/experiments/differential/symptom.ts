@@ -5,7 +5,7 @@ const QUOTED = /"[^"]*"|(?!(?<=\w)'(?:t|s|d|ll|re|ve)\b)'[^']*'/;
 const NAMES = new RegExp(`${QUOTED.source}|\\S*/\\S*`, "g");
 
 /** A message without the names and numbers that it has in one scenario. */
-function gist(text: Value | null): string {
+export function gist(text: Value | null): string {
   const [line = ""] = String(text ?? "").split("\n", 1);
   return line
     .replace(NAMES, "_")
@@ -15,19 +15,21 @@ function gist(text: Value | null): string {
 }
 
 /** One status stands for many failures. A line that A alone says tells them apart, best of all one about a file. */
-function complaintIn(differences: readonly Difference[]): string {
+export function complaintIn(differences: readonly Difference[]): string | undefined {
   const lines = differences.flatMap(({ observable, a }) =>
     observable === "stderr" ? String(a ?? "").split("\n") : [],
   );
   const naming = lines.filter((line) => QUOTED.test(line));
-  const [longest] = (naming.length > 0 ? naming : lines).map(gist).sort((x, y) => y.length - x.length);
-  return longest ? `: ${longest}` : "";
+  return (naming.length > 0 ? naming : lines).sort((x, y) => gist(y).length - gist(x).length)[0] || undefined;
 }
 
 /** What scenarios have in common if they differ for one cause. `differences` must not be empty. */
 export function symptomOf(differences: readonly Difference[]): string {
   const { observable, a, b } = differences[0] as Difference;
-  if (observable === "exit") return `exit ${a}, not ${b}${complaintIn(differences)}`;
+  if (observable === "exit") {
+    const complaint = complaintIn(differences);
+    return `exit ${a}, not ${b}${complaint === undefined ? "" : `: ${gist(complaint)}`}`;
+  }
   if (observable === "type")
     return a === null ? "a file is missing" : b === null ? "an extra file" : `a ${a}, not a ${b}`;
   if (observable !== "stderr" && observable !== "stdout") return `${observable} differs`;

@@ -2,11 +2,19 @@ import { codeOf } from "../../host/errors.js";
 import type { Build, DiffBaseline, Difference } from "../../schemas/differential.js";
 import type { Scenario } from "../../schemas/scenario.js";
 import { fisherGreater } from "../../stats/fisher.js";
-import { costDifferences, differencesOf, disputedKeys } from "./compare.js";
+import { differencesOf, disputedKeys } from "./compare.js";
+import { runsToConfirm, suspectedCosts } from "./cost.js";
 import { judge, unexcused } from "./judge.js";
 import type { Observation, Sample } from "./observation.js";
 import { STEP_LIMIT_MS } from "./scenario.js";
-import { confirmDifferences, INTERMITTENT_RUNS, type Samples, SIGNIFICANCE } from "./significance.js";
+import {
+  CONFIRMING_RUNS,
+  confirmDifferences,
+  costsIn,
+  INTERMITTENT_RUNS,
+  type Samples,
+  SIGNIFICANCE,
+} from "./significance.js";
 import type { DiffVerdict, Outcome } from "./spec.js";
 import type { Testbed } from "./testbed.js";
 
@@ -14,6 +22,8 @@ import type { Testbed } from "./testbed.js";
 const LIMITS = { ms: STEP_LIMIT_MS, factor: 20, spareMs: 10_000 };
 const MORE_ROOM = ". A larger --workdir, or a lower -j on one, gives a run more room.";
 const LONG_TEXT = 65_536;
+/** Once A has taken this long in all, two runs are enough for a remark on its speed. */
+const LONG_RUNS_MS = 10_000;
 
 /** A text that an earlier run has too is held once. */
 function sharing(sample: Sample, earlier: Sample | undefined): Sample {
@@ -75,11 +85,24 @@ export class Trial {
     return judge({ scenario: this.#scenario, samples, finding, allow, start });
   }
 
+  /** Where costs are not compared: how A is slower all the same, if it is. Call it after `verdict`. */
+  slowdown(): Difference | undefined {
+    const { a } = this.samples;
+    for (;;) {
+      const needed = runsToConfirm(...costsIn(this.samples));
+      const isLong = a.length > 1 && a.every(({ cost }) => a.length * cost.wall > LONG_RUNS_MS);
+      if (needed === 0 || isLong || a.length >= Math.max(needed, CONFIRMING_RUNS)) {
+        return suspectedCosts(...costsIn(this.samples))[0];
+      }
+      if (!this.#runUpTo(a.length + 1)) return undefined;
+    }
+  }
+
   /** What one more run of each side shows, with no test of significance. */
   compareOnce(): Difference[] {
     if (!this.#runUpTo(this.samples.a.length + 1)) return this.#hang();
     const [a, b] = [this.samples.a.at(-1), this.samples.b.at(-1)] as [Sample, Sample];
-    const costs = this.#baseline.cost ? costDifferences([a.cost], [b.cost]) : [];
+    const costs = this.#baseline.cost ? suspectedCosts([a.cost], [b.cost]) : [];
     const differences = [...differencesOf(a.seen, b.seen, disputedKeys([a.seen, b.seen])), ...costs];
     return unexcused(differences, this.#scenario, this.#baseline.allow);
   }

@@ -32,7 +32,7 @@ function sideBySide(differences: readonly Difference[]): Content {
 }
 
 function finding(store: Store, cause: Finding, rank: number): Markup {
-  const { title, count, examples, scenario, lane, files = [], differences = [], reproducer, first_bad } = cause;
+  const { title, count, examples, scenario, lane, files = [], differences = [], reproducer, first_bad, allow } = cause;
   const stored = reproducer && store.attachment(reproducer)?.toString();
   const script = stored && shownScript(stored, secretsOf(store.header));
   const isCut = script !== undefined && script.length > MOST_SCRIPT_CHARACTERS;
@@ -42,7 +42,8 @@ Shrunk from <code>${scenario}</code> on <code>${lane}</code> to ${counted(files.
 ${first_bad && markup`The first bad build is <code>${first_bad}</code>.`}</p>
 ${sideBySide(differences)}
 <details><summary>The reproducer, <code>${reproducer}</code></summary>
-${script && markup`<pre>${script.slice(0, MOST_SCRIPT_CHARACTERS)}</pre>`}${isCut && note("The file has the rest.")}</details></article>\n`;
+${script && markup`<pre>${script.slice(0, MOST_SCRIPT_CHARACTERS)}</pre>`}${isCut && note("The file has the rest.")}</details>
+${allow && markup`<details><summary>If it is intended, the allowlist's entries</summary><pre>${allow}</pre></details>`}</article>\n`;
 }
 
 function coverage({ spread, outcome_counts }: Summary, facet: string): Content {
