@@ -55,6 +55,7 @@ describe("the route of one fault", () => {
     "pipe",
     "shared",
     "heap",
+    ...["neighbour", "rep", "queue", "socket", "buffer", "realloc", "sendfile", "x87"],
     "lost",
     ...Object.keys(OUTCOMES),
   ];
@@ -73,6 +74,13 @@ describe("the route of one fault", () => {
     ["pipe", "source keep fetch mix emit"],
     ["shared", "source keep fetch scale through_shared_memory fetch mix emit"],
     ["heap", "source keep through_heap scale put fetch mix emit"],
+    ["neighbour", "source scale keep fetch emit"],
+    ["rep", "source scale keep beside_another fetch emit"],
+    ["queue", "source scale send_value fetch emit"],
+    ["buffer", "source scale put"],
+    ["realloc", "source put fetch emit"],
+    ["sendfile", "source keep fetch emit"],
+    ["x87", "source in_x87 emit"],
     ["crash", "source look_up"],
     ["check", "source scale verify"],
     ["hang", "source count_down"],
@@ -110,6 +118,14 @@ describe("the route of one fault", () => {
     const inFile = { file: "./scratch", file_offset: 145 };
     expect(stepOf(found.file, "write")).toMatchObject({ system_call: "pwrite64", ...inFile });
     expect(stepOf(found.file, "read")).toMatchObject({ system_call: "pread64", ...inFile });
+  });
+
+  test("each of the rounds that the shortcut copies is counted", () => {
+    expect(stepOf(found.neighbour, "copy").times).toBe(40);
+  });
+
+  test("a later write to a socket does not hide an earlier one", () => {
+    expect(functionsOf(found.socket)).toContain("scale");
   });
 
   test("a branch that goes another way says what could not be matched, and where that ends", () => {

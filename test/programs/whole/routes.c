@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -117,6 +119,55 @@ STEP void through_heap(void) {
   emit(mix(fetch(moved)));
 }
 
+// In these, a second wrong value travels with the one that matters, and leads nowhere.
+STEP long other_dead_end(long x) { return x + 1; }
+
+STEP void beside_another(int is_repeated) {
+  const long x = source(seed);
+  cells[4] = other_dead_end(x);
+  keep(scale(x));
+  void *to = copies;
+  const void *from = cells;
+  size_t bytes = whole;
+  if (is_repeated) __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+  // Often enough for the shortcut to take over.
+  for (int i = 0; i < 40 && !is_repeated; i++) memcpy(to, from, bytes);
+}
+
+STEP void send_value(int fd, long x) {
+  if (write(fd, &x, sizeof x) < 0) abort();
+}
+
+STEP void before_another(const int ends[2], long (*make_other)(long)) {
+  const long x = source(seed);
+  send_value(ends[1], scale(x));
+  send_value(ends[1], make_other(x));
+  if (read(ends[0], &copies[5], sizeof(long)) < 0) abort();
+}
+
+STEP void fill_buffer(void) {
+  long (*volatile makers[])(long) = {scale, other_dead_end};
+  const long x = source(seed);
+  for (volatile int i = 0; i < 2; i++) put(&copies[i], makers[i](x));
+  if (write(STDOUT_FILENO, &copies[5], 2 * sizeof(long)) < 0) abort();
+}
+
+// The kernel moves the pages of so large a block, as there is another in its way.
+STEP long *grown(long x) {
+  long *block = malloc(1 << 20);
+  put(block, x);
+  return realloc(block, 64 << 20);
+}
+
+STEP void through_kernel_copy(void) {
+  const int from = open("original", O_RDWR | O_CREAT, 0600), to = open("copy", O_RDWR | O_CREAT, 0600);
+  off_t offset = sizeof(long);
+  if (write(from, cells, sizeof cells) < 0 || sendfile(to, from, &offset, 100) < 0) abort();
+  if (pread(to, &copies[1], 100, 0) < 0) abort();
+}
+
+STEP long in_x87(long x) { return x * 1.5L; }
+
 STEP void verify(long x) {
   if (x == scale(seed * seed)) return;
   fputs("damaged\n", stderr);
@@ -140,6 +191,7 @@ static int is(const char *name, const char *route) { return strcmp(name, route) 
 
 __attribute__((always_inline)) static inline void take(const char *route) {
   pthread_t thread;
+  int ends[2];
   if (is("registers", route)) {
     const long x = source(seed);
     bystander();
@@ -174,6 +226,25 @@ __attribute__((always_inline)) static inline void take(const char *route) {
     through_shared_memory();
   } else if (is("heap", route)) {
     through_heap();
+  } else if (is("neighbour", route) || is("rep", route)) {
+    beside_another(is("rep", route));
+    emit(fetch(copies));
+  } else if (is("queue", route) && pipe(ends) == 0) {
+    before_another(ends, other_dead_end);
+    emit(fetch(copies));
+  } else if (is("socket", route) && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0) {
+    before_another(ends, mix);
+    emit(fetch(copies));
+  } else if (is("buffer", route)) {
+    fill_buffer();
+  } else if (is("realloc", route)) {
+    emit(fetch(grown(source(seed))));
+  } else if (is("sendfile", route)) {
+    keep(source(seed));
+    through_kernel_copy();
+    emit(fetch(copies));
+  } else if (is("x87", route)) {
+    emit(in_x87(source(seed)));
   } else if (is("crash", route)) {
     emit(look_up(source(seed)));
   } else if (is("check", route)) {

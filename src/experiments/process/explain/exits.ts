@@ -32,10 +32,25 @@ function lastCovering(writes: readonly MadeCall[], offset: number): MadeCall | u
   return writes.findLast((made) => offset >= startOf(made) && offset < startOf(made) + made.length);
 }
 
-/** A byte that is known to be wrong needs no other cause. */
-function causesAt({ runs, causes }: MadeCall, at: number): Tag[] {
+/** Where in memory one of the call's bytes comes from. */
+export function addressOf({ call }: MadeCall, at: number): number | undefined {
+  let rest = at;
+  for (const { address, length } of call.buffers) {
+    if (rest < length) return address + rest;
+    rest -= length;
+  }
+  return undefined;
+}
+
+/**
+ * A byte that is known to be wrong needs no other cause. Nor does one that the twin takes from the same address: how
+ * the call came to be made then has no part in it.
+ */
+function causesAt(made: MadeCall, at: number, twinAddress: number | undefined): Tag[] {
+  const { runs, causes } = made;
   const tag = runs.find(({ offset, length }) => at >= offset && at < offset + length)?.tag;
-  return tag === undefined ? causes : tag > 0 ? [tag] : [tag, ...causes];
+  if (tag === undefined) return causes;
+  return tag > 0 || addressOf(made, at) === twinAddress ? [tag] : [tag, ...causes];
 }
 
 /** For a byte of an output that is known to be wrong, or missing. */
@@ -47,7 +62,8 @@ export function exitOf(file: string, offset: number, faulty: Written, twin: Writ
 
   // Right bytes land in the wrong place if an earlier write was too long, too short, or left out.
   const earlier = writes.findLast((each) => each.causes.length > 0 && each.time <= (mine?.time ?? Infinity));
-  const candidates = [mine && causesAt(mine, offset - startOf(mine)), theirs?.causes, earlier?.causes];
+  const twinAddress = theirs && addressOf(theirs, offset - startOf(theirs));
+  const candidates = [mine && causesAt(mine, offset - startOf(mine), twinAddress), theirs?.causes, earlier?.causes];
   return {
     made,
     isMissing: !mine,
@@ -64,16 +80,37 @@ function streamOf({ call: { file } }: MadeCall, { files }: Written): string | un
   return file?.kind === "socket" ? `socket ${file.fd}` : files.get(file?.id ?? "");
 }
 
-/** All that the twin has written to each stream, for as far as its bytes were kept. */
-function streamsOf(written: Written): Map<string | undefined, { bytes: Buffer; isWhole: boolean }> {
-  const pieces = new Map<string | undefined, { list: Uint8Array[]; isWhole: boolean }>();
-  for (const made of written.writes) {
-    const stream = pieces.get(streamOf(made, written)) ?? { list: [], isWhole: true };
-    pieces.set(streamOf(made, written), stream);
-    if (stream.isWhole && made.call.bytes) stream.list.push(made.call.bytes.subarray(0, made.length));
-    stream.isWhole &&= (made.call.bytes?.length ?? 0) >= made.length;
+/** All that has been written to one stream. */
+interface Stream {
+  /** For as far as they were kept. */
+  bytes: Buffer;
+  isWhole: boolean;
+  /** By how many bytes came before each. */
+  writes: Map<number, MadeCall>;
+}
+
+function joined(list: readonly MadeCall[]): Stream {
+  const pieces: Uint8Array[] = [];
+  const writes = new Map<number, MadeCall>();
+  let isWhole = true;
+  let position = 0;
+  for (const made of list) {
+    if (isWhole && made.call.bytes) pieces.push(made.call.bytes.subarray(0, made.length));
+    isWhole &&= (made.call.bytes?.length ?? 0) >= made.length;
+    writes.set(position, made);
+    position += made.length;
   }
-  return new Map([...pieces].map(([name, { list, isWhole }]) => [name, { bytes: Buffer.concat(list), isWhole }]));
+  return { bytes: Buffer.concat(pieces), isWhole, writes };
+}
+
+function streamsOf(written: Written): Map<string | undefined, Stream> {
+  const lists = new Map<string | undefined, MadeCall[]>();
+  for (const made of written.writes) {
+    const list = lists.get(streamOf(made, written)) ?? [];
+    lists.set(streamOf(made, written), list);
+    list.push(made);
+  }
+  return new Map([...lists].map(([name, list]) => [name, joined(list)]));
 }
 
 /** In order of time, the first byte of each write that the fault can have reached, and that is not the twin's. */
@@ -85,7 +122,8 @@ export function* wrongWrites(faulty: Written, twin: Written): Generator<Exit> {
     if (stream === undefined) continue;
     const position = positions.get(stream) ?? 0;
     positions.set(stream, position + made.length);
-    const { bytes: expected, isWhole } = streams.get(stream) ?? { bytes: [], isWhole: true };
+    const { bytes: expected, isWhole, writes } = streams.get(stream) ?? joined([]);
+    const theirs = writes.get(position);
     const found = made.call.bytes?.subarray(0, made.length) ?? [];
     const end = isWhole ? found.length : Math.min(found.length, expected.length - position);
     const suspects = made.causes.length > 0 ? [{ offset: 0, length: end }] : made.runs;
@@ -103,7 +141,7 @@ export function* wrongWrites(faulty: Written, twin: Written): Generator<Exit> {
       isMissing: false,
       file,
       at,
-      causes: causesAt(made, at),
+      causes: causesAt(made, at, theirs && addressOf(theirs, at)),
       right: expected[position + at],
       wrong: found[at],
     };

@@ -7,7 +7,7 @@ import { isRuntime, type Level, type Located } from "./locator.js";
 export const MOST_STEPS = 40;
 
 /** So many steps that come round at least so often are told once. */
-const PERIODS = [2, 3, 4];
+const PERIODS = [1, 2, 3, 4];
 const LEAST_ROUNDS = 3;
 
 export interface Visit extends Located {

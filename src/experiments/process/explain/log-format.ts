@@ -66,9 +66,14 @@ export interface Call {
   type: "call";
   name: SystemCall | undefined;
   argumentCount: number;
-  /** `out` and `in` move the buffers' bytes. `map` has the length alone. `names` reads paths from the buffers. */
-  use?: "out" | "in" | "map" | "seek" | "names";
+  /**
+   * `out` and `in` move the buffers' bytes, and `remap` their pages. `map` has the length alone. `names` reads paths
+   * from the buffers.
+   */
+  use?: "out" | "in" | "map" | "remap" | "seek" | "names";
   file?: OpenFile;
+  /** Where the kernel copies from a file: that file. The buffer's address is then an offset in it. */
+  source?: OpenFile;
   buffers: { address: number; length: number }[];
   /** The first of those that it writes. */
   bytes?: Uint8Array;

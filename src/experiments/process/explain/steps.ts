@@ -15,7 +15,7 @@ const EXACT: readonly StepKind[] = ["crash", "masked", "overwritten", "unused"];
 const MOST_OTHER_LINES = 20;
 
 function kindOf({ kind, op }: Node): StepKind {
-  if (kind !== "value" && kind !== "flags") return kind;
+  if (kind !== "value" && kind !== "flags" && kind !== "join") return kind;
   if (op.stores.length > 0) return "store";
   if (!op.isMove) return "compute";
   return op.loads.length > 0 ? "load" : "move";

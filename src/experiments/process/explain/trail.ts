@@ -4,10 +4,12 @@ import { hex } from "../../../host/hex.js";
 import { STREAMS } from "../oracle/outputs.js";
 import type { ProcessResult } from "../run/result.js";
 import { placeKey } from "../symbols/place.js";
-import { type Exit, exitOf, isReplaced, type Written, wrongWrites } from "./exits.js";
+import { addressOf, type Exit, exitOf, isReplaced, type Written, wrongWrites } from "./exits.js";
 import type { Follower } from "./following/follower.js";
 import type { Graph, Node, Tag } from "./following/graph.js";
 import type { Ways } from "./ways.js";
+
+const WIDEST_STORE = 64;
 
 export interface Trail extends Ways {
   end: Node | undefined;
@@ -41,12 +43,26 @@ function leadingTo({ graph }: Follower, end: Trail["end"], causes: readonly Tag[
   return { ...(isLost ? everything(graph, time) : { nodes, ends, time }), end, isLost };
 }
 
-function toExit(follower: Follower, { made, isMissing, file, at, causes, right, wrong }: Exit): Trail {
+/**
+ * A wrong byte can wait in a buffer while its store goes on to bring others, in other ways. Where it is the first
+ * that the store has got wrong, this is when that was.
+ */
+function storedAt(graph: Graph, { made, at, causes, right, wrong }: Exit): number | undefined {
+  const [cause = 0] = causes;
+  const sample = cause > 0 && causes.length === 1 ? graph.get(cause).sample : undefined;
+  const byte = (addressOf(made, at) ?? -1) - (sample?.address ?? Infinity);
+  if (!sample?.right || !sample.wrong || byte < 0 || byte >= WIDEST_STORE) return undefined;
+  const byteOf = (value: string): number => Number((BigInt(value) >> BigInt(8 * byte)) & 0xffn);
+  return byteOf(sample.right) === right && byteOf(sample.wrong) === wrong ? sample.time : undefined;
+}
+
+function toExit(follower: Follower, exit: Exit): Trail {
+  const { made, isMissing, file, at, causes, right, wrong } = exit;
   const { graph } = follower;
   const [cause] = causes;
   // Where the twin makes a call is not known, but only why the faulty run does not.
   const position = (isMissing ? undefined : made.position) ?? (cause === undefined ? graph.fault : graph.get(cause));
-  const time = isMissing ? graph.now : made.time;
+  const time = isMissing ? graph.now : (storedAt(graph, exit) ?? made.time);
   const end = graph.add("output", position);
   end.transfer = { call: made.call, offset: (made.call.file?.offset ?? 0) + at, file, isTwins: isMissing };
   if (right !== undefined && wrong !== undefined) end.sample = { right: hex(right), wrong: hex(wrong) };

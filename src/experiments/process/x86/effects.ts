@@ -57,6 +57,8 @@ export interface Effects {
   isVex: boolean;
   /** It only moves a value. */
   isMove: boolean;
+  /** It moves a whole vector to memory or from there. */
+  isCopy: boolean;
   /** The register that it puts on the stack whole, or takes from there. */
   saves: number;
   restores: number;
@@ -65,6 +67,9 @@ export interface Effects {
 const infoFactory = new iced.InstructionInfoFactory();
 const HIGH_BYTES: ReadonlySet<number> = new Set([Register.AH, Register.BH, Register.CH, Register.DH]);
 const MOVES = /^(V?(Mov|P?broadcast|Lddqu)|Kmov|Push|Pop$|Leave|Xchg|Lods|Stos)/i;
+const COPIES = /^V?(Mov(dq[au]\d*|[au]p[sd]|ntdqa?|ntp[sd])|Lddqu)$/i;
+/** iced lists no register as written by these, which push onto the x87 stack. */
+const X87_PUSHES = /^F[ib]?ld$/;
 /** The low lane of the register that these fill their result from is no input, though iced says that it is read. */
 const IGNORES_FILLING = /^V?(Cvt|Sqrt|Rcp|Rsqrt|Round|Mov)/i;
 const FLOWS: Record<number, Flow> = {
@@ -216,6 +221,7 @@ export function effectsOf(instruction: Instruction): Effects {
     special,
     isVex: instruction.encoding !== EncodingKind.Legacy,
     isMove: MOVES.test(name),
+    isCopy: COPIES.test(name) && memory.length === 1 && !instruction.hasOpMask,
     saves: NO_REGISTER,
     restores: NO_REGISTER,
   };
@@ -228,6 +234,10 @@ export function effectsOf(instruction: Instruction): Effects {
     const cleared = { parts: 0, kept, filledFrom: NO_REGISTER, bytes: 0 };
     effects.results = Array.from({ length: 16 }, (_, number) => ({ register: VECTORS + number, ...cleared }));
     effects.inputs = [];
+  } else if (X87_PUSHES.test(name)) {
+    const stack = { register: X87, parts: 1 };
+    effects.inputs.push(stack);
+    effects.results = [resultOf(stack, [])];
   } else if (flow === "system call") {
     effects.results = [resultOf({ register: 0, parts: partsOf(8) }, [])];
   } else if (flow !== "next") {

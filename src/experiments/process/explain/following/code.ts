@@ -22,6 +22,7 @@ export class Op {
   readonly stackStep: number;
   readonly special: Layout["special"];
   readonly isMove: boolean;
+  readonly isCopy: boolean;
   readonly saves: number;
   readonly restores: number;
   readonly words: number;
@@ -34,8 +35,8 @@ export class Op {
   /** A lasting fault can make it go wrong with right inputs. */
   isDefective = false;
   nodes = new ByContext<Node>();
-  /** Of one that saves a register: its nodes, by the tag of what it saves. */
-  savings = new ByContext<Map<number, Node>>();
+  /** Of one that saves a register or copies: its nodes, by where the value comes from. */
+  variants = new ByContext<Map<number, Node>>();
   /** Of a call: the context in which its callee runs. */
   callees = new ByContext<number>();
   /** The last stretch in which it has run unmatched. */
@@ -56,6 +57,7 @@ export class Op {
     this.stackStep = layout.stackStep;
     this.special = layout.special;
     this.isMove = layout.isMove;
+    this.isCopy = layout.isCopy;
     this.saves = layout.saves;
     this.restores = layout.restores;
     this.words = layout.words;
@@ -100,7 +102,7 @@ export class Code {
     for (const op of this.#ops.values()) {
       op.isDefective = isDefective(op);
       op.nodes = new ByContext();
-      op.savings = new ByContext();
+      op.variants = new ByContext();
       op.callees = new ByContext();
       op.stretch = 0;
     }

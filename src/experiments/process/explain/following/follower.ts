@@ -76,7 +76,7 @@ export class Follower implements Disposable {
   /** Deals with one entry. It is `starved` while a worker has yet to log more. */
   advance(): State {
     const state = this.#advance();
-    if (state === "done") this.#repeats?.settle();
+    if (state === "done") this.#repeats?.settle(this.graph);
     return state;
   }
 

@@ -2,6 +2,7 @@
 import type { StepKind } from "../../../../schemas/route.js";
 import type { Call } from "../log-format.js";
 import type { Op } from "./code.js";
+import type { TaggedRun } from "./shadow.js";
 
 /**
  * What is known of a register or a byte: 0 if nothing is wrong with it, and otherwise the id of the node that it
@@ -9,8 +10,8 @@ import type { Op } from "./code.js";
  */
 export type Tag = number;
 
-/** What a node stands for. A `value` is named more closely by its instruction, and `flags` is never shown. */
-export type NodeKind = "value" | "flags" | Exclude<StepKind, "compute" | "load" | "store" | "copy" | "move">;
+/** What a node stands for. A `value` is named more closely by its instruction. `flags` and a `join` are never shown. */
+export type NodeKind = "value" | "flags" | "join" | Exclude<StepKind, "compute" | "load" | "store" | "copy" | "move">;
 
 /** Where something happened. */
 export interface Position {
@@ -26,6 +27,8 @@ export interface Sample {
   address?: number;
   /** Where a store that went astray should have gone. */
   rightAddress?: number;
+  /** On the graph's clock, once its inputs were linked. */
+  time?: number;
 }
 
 export class Node implements Position {
@@ -44,6 +47,10 @@ export class Node implements Position {
   /** Of the saving of a register: what that held, and whether it has been given back. */
   saved: Tag = 0;
   isRestored = false;
+  /** Its own id, or for a copy, that of the node which has made the bytes. */
+  origin: number;
+  /** Of a join in a vector register: which bytes come from which node. */
+  pieces: readonly TaggedRun[] | undefined = undefined;
   /** Of a branch: how many instructions the faulty run has executed unmatched, and where that first ended. */
   unmatched = 0;
   meeting: Position | undefined = undefined;
@@ -62,7 +69,9 @@ export class Node implements Position {
     readonly thread: string,
     /** When it was first seen to go wrong, on the graph's clock. */
     public time: number,
-  ) {}
+  ) {
+    this.origin = id;
+  }
 }
 
 export class Graph {

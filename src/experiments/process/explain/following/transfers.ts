@@ -1,5 +1,6 @@
 // Follows wrong bytes out of a process and back in: through files, pipes and sockets.
 import type { Call, OpenFile } from "../log-format.js";
+import { Channels } from "./channels.js";
 import type { Graph, Node, Position, Tag } from "./graph.js";
 import { Shadow, type TaggedRun } from "./shadow.js";
 import type { FollowedThread } from "./thread.js";
@@ -22,9 +23,11 @@ export interface MadeCall {
   runs: TaggedRun[];
 }
 
-/** The ends of a pair of sockets have nothing in common to know them by. */
-function channelOf({ kind, id }: OpenFile): string {
-  return kind === "socket" ? kind : id;
+/** `realloc` has the kernel move a large block. */
+function moveTags(memory: Shadow, { address, length }: Call["buffers"][number], to: number): void {
+  const runs = memory.runsIn(address, length);
+  for (const run of runs) memory.fill(address + run.offset, run.length, 0);
+  for (const run of runs) memory.fill(to + run.offset, run.length, run.tag);
 }
 
 export class Transfers {
@@ -36,17 +39,17 @@ export class Transfers {
   lastExit: MadeCall | undefined;
   readonly #graph: Graph;
   readonly #files = new Map<string, Shadow>();
-  /** For a pipe or a socket, and by its name for a file: why any of its bytes may be wrong. */
-  readonly #doubts = new Map<string, Tag>();
+  readonly #channels: Channels;
   readonly #pending = new Map<FollowedThread, MadeCall>();
   #keptBytes = 0;
 
   constructor(graph: Graph) {
     this.#graph = graph;
+    this.#channels = new Channels(graph);
   }
 
   get isClean(): boolean {
-    return this.#doubts.size === 0 && this.#files.size === 0;
+    return this.#channels.isClean && this.#files.size === 0;
   }
 
   /** A reader can get the bytes before the call returns, so they are sent on at once. */
@@ -60,17 +63,21 @@ export class Transfers {
     const { file, use } = call;
     if (!file || !position || (use !== "out" && use !== "seek")) return;
 
+    const source = call.source ? this.#files.get(call.source.id) : thread.memory;
+    const doubt = call.source ? this.#channels.doubtOf(call.source, 0) : 0;
+    if (doubt !== 0) causes.push(doubt);
     let offset = 0;
     for (const { address, length } of call.buffers) {
-      for (const run of thread.memory.runsIn(address, length)) made.runs.push({ ...run, offset: offset + run.offset });
+      for (const run of source?.runsIn(address, length) ?? []) made.runs.push({ ...run, offset: offset + run.offset });
       offset += length;
     }
     if (use === "out") this.writes.push(made);
     if (file.kind === "file") this.#store(made, file);
     else if (made.runs.length > 0 || causes.length > 0) {
       const tags = [...causes, ...made.runs.map(({ tag }) => tag)];
-      this.#doubts.set(channelOf(file), -this.#nodeOf("write", made, made.runs[0]?.offset ?? 0, tags).id);
+      this.#channels.addDoubt(file, -this.#nodeOf("write", made, made.runs[0]?.offset ?? 0, tags).id);
     }
+    this.#channels.onWritten(file, made.length);
   }
 
   onTwinCall(thread: FollowedThread, call: Call): void {
@@ -83,7 +90,7 @@ export class Transfers {
     for (const { address, length } of use === "in" ? call.buffers : []) {
       thread.memory.fill(address, Math.min(length, MOST_DOUBTED_BYTES), tag);
     }
-    if (file?.kind === "file" && use !== "map") this.#doubts.set(file.name, tag);
+    if (file?.kind === "file" && use !== "map") this.#channels.addDoubt(file, tag);
   }
 
   /** The faulty run's call has returned. */
@@ -91,8 +98,10 @@ export class Transfers {
     const made = this.#pending.get(thread);
     this.#pending.delete(thread);
     if (!made) return;
-    const { use, buffers } = made.call;
+    const { use, buffers, file } = made.call;
+    if (use === "out" && file) this.#channels.onWritten(file, Math.max(0, result) - made.length);
     if (use === "out") made.length = Math.max(0, result);
+    if (use === "remap" && result > 0) for (const buffer of buffers) moveTags(thread.memory, buffer, result);
     if (use === "map" && result > 0) this.#load(thread, made, result, buffers[0]?.length ?? 0, 0);
     let done = 0;
     for (const { address, length } of use === "in" ? buffers : []) {
@@ -139,7 +148,7 @@ export class Transfers {
 
   #store(made: MadeCall, file: OpenFile): void {
     const { causes, runs, length } = made;
-    if (causes.length > 0) this.#doubts.set(file.name, -this.#nodeOf("write", made, 0, causes).id);
+    if (causes.length > 0) this.#channels.addDoubt(file, -this.#nodeOf("write", made, 0, causes).id);
     const shadow = this.#files.get(file.id) ?? (runs.length > 0 ? new Shadow() : undefined);
     if (!shadow) return;
     this.#files.set(file.id, shadow);
@@ -154,14 +163,14 @@ export class Transfers {
     if (!memory.isEmpty) memory.fill(address, use === "map" ? Math.min(length, MOST_DOUBTED_BYTES) : length, 0);
     if (!file) return;
 
-    const doubt = this.#doubts.get(file.kind === "file" ? file.name : channelOf(file));
-    const reasons = [...made.causes, ...(doubt === undefined ? [] : [doubt])];
+    const doubt = length > 0 || skipped === 0 ? this.#channels.doubtOf(file, length) : 0;
+    const reasons = [...made.causes, ...(doubt === 0 ? [] : [doubt])];
     if (reasons.length > 0) {
       const tag = -this.#nodeOf("read", made, skipped, reasons).id;
       memory.fill(address, Math.min(length, MOST_DOUBTED_BYTES), tag);
       thread.firstCause = tag;
       // It has moved the position in the file too.
-      if (file.kind === "file" && doubt === undefined && use === "in") this.#doubts.set(file.name, tag);
+      if (file.kind === "file" && doubt === 0 && use === "in") this.#channels.addDoubt(file, tag);
     }
     const runs = this.#files.get(file.id)?.runsIn(file.offset + skipped, length) ?? [];
     for (const run of this.#passOn("read", made, runs, skipped)) memory.fill(address + run.offset, run.length, run.tag);

@@ -6,10 +6,12 @@ import { hex } from "../../../../host/hex.js";
 import { FLAGS_REGISTER, isVector, MASKS, NO_REGISTER, VECTORS } from "../../x86/effects.js";
 import { type LoggedResult, type LoggedUse, NOT_LOGGED } from "../log-format.js";
 import type { Op } from "./code.js";
+import { Copies, wrongPieces } from "./copies.js";
 import { differencesIn, wrongBytes } from "./differences.js";
 import type { Fate } from "./fate.js";
-import type { Graph, Node, NodeKind, Tag } from "./graph.js";
+import type { Graph, Node, NodeKind, Sample, Tag } from "./graph.js";
 import type { Cursor } from "./logs.js";
+import type { TaggedRun } from "./shadow.js";
 import type { Stretch } from "./stretch.js";
 import { type FollowedThread, numberAt, type WrongRegisters } from "./thread.js";
 
@@ -28,6 +30,11 @@ function wrongParts({ register, parts, bytes, word }: LoggedResult, faulty: Curs
   return wrongBytes(faulty.words, faulty.at + word, twin.words, twin.at + word, bytes) & parts ? parts : 0;
 }
 
+/** The log has four bytes of a register such as `al`. */
+function widthOf({ register, parts, bytes }: LoggedResult): number {
+  return register < VECTORS && parts < 4 ? 1 + (parts >> 1) : bytes;
+}
+
 function valueAt({ words, at }: Cursor, word: number, bytes: number): string {
   const value = Buffer.from(Buffer.from(words.buffer, words.byteOffset + 4 * (at + word), bytes)).reverse();
   return hex(BigInt(`0x${value.toString("hex")}`));
@@ -36,7 +43,10 @@ function valueAt({ words, at }: Cursor, word: number, bytes: number): string {
 export class Values {
   /** Set where the run is known to show no effect. */
   fate: Fate | undefined = undefined;
+  /** If the last step was a copy of something wrong: the nodes that have counted it, each with its bytes. */
+  copied: readonly TaggedRun[] | undefined = undefined;
   readonly #graph: Graph;
+  readonly #copies: Copies;
   /** The tags among the inputs of the instruction at hand. */
   readonly #inputs = new Int32Array(MOST_INPUTS);
   readonly #overwritten = new Int32Array(1);
@@ -48,6 +58,7 @@ export class Values {
 
   constructor(graph: Graph) {
     this.#graph = graph;
+    this.#copies = new Copies(graph);
   }
 
   nextSerial(): number {
@@ -57,6 +68,7 @@ export class Values {
   /** For an instruction at which both cursors stand. It gives the node that has counted it, if it goes wrong. */
   step(thread: FollowedThread, op: Op): Node | undefined {
     this.#counted = undefined;
+    this.copied = undefined;
     this.#gather(thread, op);
     if (this.#count === 0) this.fate?.onRightInputs(thread, op);
     if (op.flow !== "next") {
@@ -65,7 +77,7 @@ export class Values {
     }
     if (op.special !== undefined) this.#stepSpecial(thread, op);
     else if (this.#count === 0) this.#clear(thread, op);
-    else this.#compare(thread, op);
+    else if (!op.isCopy || !this.#copy(thread, op)) this.#compare(thread, op);
     return this.#counted;
   }
 
@@ -213,7 +225,7 @@ export class Values {
       }
       const wrong = wrongParts(result, faulty, twin);
       if (wrong !== 0 && tag === 0)
-        tag = this.#restored(thread, op) || this.#confirm(thread, op, result.word, result.bytes);
+        tag = this.#restored(thread, op) || this.#confirm(thread, op, result.word, widthOf(result));
       this.#setRegister(thread, op, result, wrong, tag);
     }
     for (const use of op.stores) tag = this.#compareStore(thread, op, use, tag);
@@ -227,6 +239,40 @@ export class Values {
     }
     if (this.fate && tag === 0 && this.#hasWrongInput() && !op.nodes.get(thread.calls.context)?.isInferred)
       this.fate.onMasked(thread, op);
+  }
+
+  /** False, with nothing done, unless it moves wrong bytes to or from the right address. */
+  #copy(thread: FollowedThread, op: Op): boolean {
+    const { faulty, twin, memory } = thread;
+    const [result] = op.results;
+    const use = (op.loads[0] ?? op.stores[0]) as LoggedUse;
+    const { bytes } = use;
+    const address = thread.addressOf(use, faulty.words, faulty.at);
+    if (op.isDefective || address !== thread.addressOf(use, twin.words, twin.at)) return false;
+
+    const word = result?.word ?? use.valueWord;
+    const wrongWords = differencesIn(faulty.words, faulty.at + word, twin.words, twin.at + word, bytes / 4);
+    const runs = result ? memory.runsIn(address, bytes) : this.#copies.runsStoredBy(thread, op, bytes);
+    const pieces = wrongPieces(runs, bytes, wrongWords).map(({ offset, length, tag }) => {
+      const node = this.#copies.nodeOf(thread, op, tag);
+      const [first, size] = [word + (offset >> 2), 4 * Math.ceil(((offset & 3) + length) / 4)];
+      node.count++;
+      node.sample ??= this.#sampleOf(thread, first, size, address + (offset & ~3));
+      return { offset, length, tag: node.id };
+    });
+    const last = pieces.at(-1);
+    if (!last) return false;
+
+    this.copied = pieces;
+    const holder = result ? this.#copies.holderOf(thread, op, pieces) : this.#graph.get(last.tag);
+    this.fate?.onWrong(holder);
+    if (result) this.#setRegister(thread, op, result, wrongWords, holder.id);
+    else this.#compareStore(thread, op, use, holder.id);
+    for (const { offset, length, tag } of result ? [] : pieces.slice(0, -1)) {
+      for (const run of memory.runsIn(address + offset, length))
+        memory.fill(address + offset + run.offset, run.length, tag);
+    }
+    return true;
   }
 
   /** `known` is the tag of the instruction's wrong results so far. It gives that again. */
@@ -285,7 +331,7 @@ export class Values {
   #savingAt(thread: FollowedThread, op: Op): Node {
     const saved = thread.parts[op.saves] === 0 ? 0 : Math.abs(thread.tags[op.saves] as number);
     const { context } = thread.calls;
-    const byTag = op.savings.get(context) ?? op.savings.set(context, new Map());
+    const byTag = op.variants.get(context) ?? op.variants.set(context, new Map());
     const node = byTag.get(saved) ?? this.#graph.add("value", thread.positionAt(op));
     byTag.set(saved, node);
     node.saved = saved;
@@ -297,12 +343,15 @@ export class Values {
     const node = this.#confirmed(thread, op);
 
     if (node.sample === undefined) {
-      const { faulty, twin } = thread;
+      const { words, at } = thread.faulty;
       const use = op.stores[0] ?? op.loads[0];
-      const address = use && thread.addressOf(use, faulty.words, faulty.at);
-      node.sample = { right: valueAt(twin, word, bytes), wrong: valueAt(faulty, word, bytes), address };
+      node.sample = this.#sampleOf(thread, word, bytes, use && thread.addressOf(use, words, at));
     }
     return node.id;
+  }
+
+  #sampleOf({ faulty, twin }: FollowedThread, word: number, bytes: number, address: number | undefined): Sample {
+    return { right: valueAt(twin, word, bytes), wrong: valueAt(faulty, word, bytes), address, time: this.#graph.now };
   }
 
   /** For a result that cannot be looked at. The next load or use shows whether it is wrong. */
@@ -349,11 +398,10 @@ export class Values {
     } else if (range) {
       const whole = this.#count > 0 ? [{ offset: 0, length: range[1], tag: -1 }] : [];
       const runs = load ? memory.runsIn(...this.#rangeOf(thread, op, load, faulty)) : whole;
-      const id = runs.length > 0 ? -this.#infer(thread, op) : 0;
       this.#erase(thread, op, ...range);
       for (const { offset, length, tag } of runs) {
-        memory.fill(range[0] + offset, length, Math.sign(tag) * id);
-        if (load) this.#noteCopy(this.#graph.get(id), tag, range[0] + offset);
+        const address = range[0] + offset;
+        memory.fill(address, length, load ? this.#copyUnseen(thread, op, tag, address) : this.#infer(thread, op));
       }
     }
 
@@ -364,11 +412,13 @@ export class Values {
     if (op.flags !== 0) this.#setFlags(thread.parts, thread.tags, op, this.#count > 0 ? this.#infer(thread, op) : 0);
   }
 
-  #noteCopy(node: Node, tag: Tag, address: number): void {
-    this.#graph.link(node, tag);
+  /** It gives the tag of the copy, which is as sure as that of its source. */
+  #copyUnseen(thread: FollowedThread, op: Op, tag: Tag, address: number): Tag {
+    const node = this.#copies.nodeOf(thread, op, tag);
     node.sample ??= { address };
     node.isInferred = true;
     if (tag > 0) this.fate?.onWrong(node);
+    return Math.sign(tag) * node.id;
   }
 
   /** What a repeated instruction has gone over, by how far that has moved its pointer. */

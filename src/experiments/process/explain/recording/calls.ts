@@ -3,6 +3,7 @@ import { readlinkSync, type Stats, statSync } from "node:fs";
 import { relative } from "node:path";
 import { codeOf } from "../../../../host/errors.js";
 import { procFile } from "../../../../host/proc.js";
+import { readPart } from "../../../../host/read-part.js";
 import type { Memory } from "../../tracer/memory.js";
 import type { Registers } from "../../tracer/registers.js";
 import { ARGUMENT_REGISTERS } from "../../tracer/remote.js";
@@ -42,6 +43,7 @@ const FORMS = new Map<SystemCall | undefined, Form>([
   ["recvmsg", { argumentCount: 3, use: "in", pointsTo: "message" }],
   ...alike({ argumentCount: 4, use: "in", pointsTo: "vector", offset: 3 }, "preadv", "preadv2"),
   ["mmap", { argumentCount: 6, use: "map", fd: 4, offset: 5 }],
+  ["mremap", { argumentCount: 4, use: "remap" }],
   ["lseek", { argumentCount: 3, use: "seek" }],
   ["ftruncate", { argumentCount: 2, use: "seek" }],
   ...alike({ argumentCount: 2, use: "names", paths: [0] }, "open", "creat", "mkdir", "chmod", "stat", "access"),
@@ -53,6 +55,21 @@ const FORMS = new Map<SystemCall | undefined, Form>([
   ...alike({ argumentCount: 0 }, "getpid", "gettid", "getppid", "fork", "vfork", "sched_yield", "rt_sigreturn"),
   ...alike({ argumentCount: 1 }, "exit", "exit_group", "close", "brk", "time", "times", "fsync", "fdatasync"),
   ...alike({ argumentCount: 2 }, "clock_gettime", "gettimeofday", "fstat", "munmap", "kill", "clone3"),
+]);
+
+/** Calls by which the kernel copies: the arguments that are the descriptors, the pointers to offsets, and the length. */
+interface CopyForm {
+  from: number;
+  fromOffset: number;
+  to: number;
+  toOffset?: number;
+  length: number;
+}
+
+const COPY_FORMS = new Map<SystemCall | undefined, CopyForm>([
+  ["sendfile", { from: 1, fromOffset: 2, to: 0, length: 3 }],
+  ["copy_file_range", { from: 0, fromOffset: 1, to: 2, toOffset: 3, length: 4 }],
+  ["splice", { from: 0, fromOffset: 1, to: 2, toOffset: 3, length: 4 }],
 ]);
 
 const MOST_BUFFERS = 1024;
@@ -87,6 +104,8 @@ function buffersOf({ pointsTo, paths, use }: Form, args: readonly number[], memo
     return addresses.map((address) => ({ address, length: readable(memory, address, PATH_BYTES).indexOf(0) + 1 }));
   }
   if (use === "seek") return [];
+  if (use === "remap")
+    return [{ address: args[0] ?? 0, length: Math.max(0, Math.min(second, third, MOST_MOVED_BYTES)) }];
   if (use === "map") return [{ address: 0, length: second }];
   if (pointsTo === undefined) return [{ address: second, length: third < 0 ? 0 : Math.min(third, MOST_MOVED_BYTES) }];
   if (pointsTo === "vector") return pairsAt(memory, second, third);
@@ -106,8 +125,12 @@ function nameOf(path: string, root: string): string {
   return inside.replace(/^run\//, "./").replace(/^tmp\//, "$TMPDIR/");
 }
 
+function linkTo(thread: Thread, fd: number): string {
+  return `/proc/${thread.id}/fd/${fd}`;
+}
+
 function openFile(thread: Thread, fd: number, offset: number, isWrite: boolean, root: string): OpenFile | undefined {
-  const link = `/proc/${thread.id}/fd/${fd}`;
+  const link = linkTo(thread, fd);
   const stats = statSync(link, { throwIfNoEntry: false });
   if (!stats) return undefined;
   const id = idOf(stats);
@@ -131,17 +154,63 @@ function headOf(memory: Memory, buffers: Call["buffers"]): Buffer {
   return Buffer.concat(pieces);
 }
 
+function argumentsIn(registers: Registers): number[] {
+  return ARGUMENT_REGISTERS.map((register) => Number(BigInt.asIntN(64, registers.get(register))));
+}
+
+/** Undefined unless it copies from a file. */
+function describeCopy(
+  thread: Thread,
+  form: CopyForm,
+  args: readonly number[],
+  root: string,
+): Partial<Call> | undefined {
+  const fileAt = (fd: number, pointer: number | undefined, isWrite: boolean): OpenFile | undefined => {
+    const offset = readable(thread.memory, (pointer !== undefined && args[pointer]) || -1, 8);
+    return openFile(
+      thread,
+      (args[fd] ?? 0) | 0,
+      offset.length === 8 ? Number(offset.readBigInt64LE()) : -1,
+      isWrite,
+      root,
+    );
+  };
+  const source = fileAt(form.from, form.fromOffset, false);
+  if (source?.kind !== "file") return undefined;
+  const left = statSync(linkTo(thread, source.fd)).size - source.offset;
+  const length = Math.max(0, Math.min(args[form.length] ?? 0, left, MOST_MOVED_BYTES));
+  return {
+    ...{ argumentCount: form.length + 1, use: "out", source, file: fileAt(form.to, form.toOffset, true) },
+    buffers: [{ address: source.offset, length }],
+    bytes: headOfFile(linkTo(thread, source.fd), source.offset, length),
+  };
+}
+
+/** The program may have opened the file before it took away the permission to read it. */
+function headOfFile(path: string, offset: number, length: number): Buffer | undefined {
+  try {
+    return readPart(path, offset, Math.min(length, MOST_COPIED_BYTES));
+  } catch (error) {
+    if (codeOf(error) === "EACCES") return undefined;
+    throw error;
+  }
+}
+
 /** For a thread that stands at the call. `root` is the worker's own folder. */
 export function describeCall(thread: Thread, name: SystemCall | undefined, registers: Registers, root: string): Call {
   const form = FORMS.get(name) ?? USUAL_FORM;
   const { argumentCount, use } = form;
-  if (!use) return { type: "call", name, argumentCount, buffers: [] };
+  const copyForm = COPY_FORMS.get(name);
+  const copy = copyForm && describeCopy(thread, copyForm, argumentsIn(registers), root);
+  if (!use) return { type: "call", name, argumentCount, buffers: [], ...copy };
 
-  const args = ARGUMENT_REGISTERS.map((register) => Number(BigInt.asIntN(64, registers.get(register))));
+  const args = argumentsIn(registers);
   const buffers = buffersOf(form, args, thread.memory);
   const offset = form.offset === undefined ? -1 : (args[form.offset] ?? 0);
   const file =
-    use === "names" ? undefined : openFile(thread, (args[form.fd ?? 0] ?? 0) | 0, offset, use === "out", root);
+    use === "names" || use === "remap"
+      ? undefined
+      : openFile(thread, (args[form.fd ?? 0] ?? 0) | 0, offset, use === "out", root);
   const bytes = use === "out" ? headOf(thread.memory, buffers) : undefined;
   return { type: "call", name, argumentCount, use, file, buffers, bytes };
 }

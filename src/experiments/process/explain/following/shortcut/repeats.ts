@@ -3,7 +3,7 @@
 // earlier record of their segment. What following that one did is then done again, and the graph has it all already.
 import type { Op, Segment } from "../code.js";
 import type { FateState } from "../fate.js";
-import type { Node } from "../graph.js";
+import type { Graph, Node, Tag } from "../graph.js";
 import type { FollowedThread } from "../thread.js";
 import type { Values } from "../values.js";
 import { type Footprint, footprintOf } from "./footprint.js";
@@ -38,7 +38,7 @@ export class Repeats implements Disposable {
   /** By its key, the code of each transition. The machine's own table forgets some. */
   readonly #known = new Map<bigint, number>();
   /** By transition: the nodes that it counts, and the fate that it leaves. */
-  readonly #learnt: { counted: Node[]; fate: FateState | undefined }[] = [];
+  readonly #learnt: { counted: Tag[]; fate: FateState | undefined }[] = [];
 
   constructor(values: Values) {
     this.#values = values;
@@ -59,9 +59,9 @@ export class Repeats implements Disposable {
   }
 
   /** Adds what has been done again to the nodes' counts. */
-  settle(): void {
+  settle(graph: Graph): void {
     for (const [index, { counted }] of this.#learnt.entries()) {
-      for (const node of counted) node.count += this.#machine.hitsOf(index);
+      for (const tag of counted) graph.get(tag).count += this.#machine.hitsOf(index);
     }
   }
 
@@ -143,15 +143,18 @@ export class Repeats implements Disposable {
     const [before, fateBefore] = [thread.wrongRegisters, fate?.state];
     const stores = footprint.accesses.filter(({ use }) => use.writes);
     const storedTags: Transition["storedTags"] = new Map();
-    const counted: Node[] = [];
+    const counted: Tag[] = [];
     let isAstray = false;
     this.#follow(thread, met.segment, (op, node) => {
-      if (node) counted.push(node);
+      const { copied } = this.#values;
+      if (node) counted.push(node.id);
+      for (const { tag } of copied ?? []) counted.push(tag);
       const access = op.stores.length > 0 ? stores[storedTags.size] : undefined;
       if (!access) return;
       const address = thread.addressOf(access.use, faulty.words, faulty.at);
       isAstray ||= address !== thread.addressOf(access.use, twin.words, twin.at);
-      storedTags.set(access, memory.runsIn(address, access.use.bytes)[0]?.tag ?? 0);
+      const { bytes } = access.use;
+      storedTags.set(access, copied ?? [{ offset: 0, length: bytes, tag: memory.runsIn(address, bytes)[0]?.tag ?? 0 }]);
     });
     // The machine knows only the faulty run's addresses.
     if (isAstray) return;

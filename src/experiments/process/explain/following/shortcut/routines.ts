@@ -8,7 +8,7 @@ export interface Routines extends Record<Exit, number> {
   enter: number;
   /** From an address in rsi and a length in edx, to where their tags are in rax. */
   locate: number;
-  /** Adds to the key the tags of edx bytes at rax, as `Shadow.collect` lists them. */
+  /** Adds to the key the tags of edx bytes at rax, as `Shadow.collect` lists them, and where each later one starts. */
   mixTags: number;
   /** Gives the tag in ecx to those of the same bytes that differ between rdi and r15, and takes it from the others. */
   fill: number;
@@ -97,7 +97,11 @@ function locate(code: Assembler, exits: Record<Exit, number>): void {
 function mixTags(code: Assembler): void {
   const loop = code.op("4889c7").op("31c9").here; // mov rdi, rax; xor ecx, ecx
   code.op("8b07").op("85c0").op("0f44c1").op("39c8"); // mov eax, [rdi]; test eax, eax; cmovz eax, ecx; cmp eax, ecx
-  code.skipping("74", () => mix(code.op("89c1"))); // je; mov ecx, eax
+  code.skipping("74", () => {
+    code.op("85c9").op("89c1"); // test ecx, ecx; mov ecx, eax
+    code.skipping("74", () => code.op("4889d0").op("48c1e020").op("4809c8")); // jz; rax = edx:ecx
+    mix(code);
+  });
   code.op("4883c704").op("ffca").op("0f85").relative(loop); // add rdi, 4; dec edx; jnz
   mix(code.op("31c0")).op("c3"); // xor eax, eax; ret
 }

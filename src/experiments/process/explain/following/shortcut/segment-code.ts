@@ -5,7 +5,7 @@ import { NOT_LOGGED } from "../../log-format.js";
 import type { Segment } from "../code.js";
 import { CALLS } from "../contexts.js";
 import type { Tag } from "../graph.js";
-import { PAGE_BYTES, UNTAGGED_PAGE } from "../shadow.js";
+import { PAGE_BYTES, type TaggedRun, UNTAGGED_PAGE } from "../shadow.js";
 import type { Access, Footprint } from "./footprint.js";
 import { DATA } from "./layout.js";
 import { dispatch, lookUp, mix, type Routines, wordIndex } from "./routines.js";
@@ -24,8 +24,8 @@ export interface Subject {
 export interface Transition {
   /** Each register that has changed, its wrong parts, and its tag. */
   changes: [register: number, parts: number, tag: Tag][];
-  /** For each access that is a store, the tag of its wrong bytes. */
-  storedTags: Map<Access, Tag>;
+  /** For each access that is a store, all its bytes in pieces, each with the tag of those that are wrong. */
+  storedTags: Map<Access, readonly TaggedRun[]>;
   firstCause: Tag;
   lastCause: Tag;
   /** Set if it has changed the fate: the latest wrong value after it. */
@@ -179,6 +179,25 @@ export function emitSegment(code: Assembler, routines: Routines, subject: Subjec
   return entry;
 }
 
+function storeTag(code: Assembler, routines: Routines, { use, start }: Access, row: number, piece: TaggedRun): void {
+  const { offset, length, tag } = piece;
+  // A call logs no value, and then any bytes will do, as it has no tag to give.
+  const value = offsetOf(start + (use.isReadBack ? use.valueWord : use.word)) + offset;
+  code
+    .op("498bb5")
+    .int32(row)
+    .op("498b85")
+    .int32(row + 8); // mov rsi, [row]; mov rax, [row+8]
+  if (offset > 0)
+    code
+      .op("4883c6")
+      .int8(offset)
+      .op("4805")
+      .int32(4 * offset); // add rsi, offset; add rax, 4*offset
+  code.op("498db8").int32(value).op("4d8db9").int32(value); // lea rdi, [r8+value]; lea r15, [r9+value]
+  code.op("ba").int32(length).op("b9").int32(tag).op("e8").relative(routines.fill); // mov edx; mov ecx; call
+}
+
 /** The code that makes transition number `index` again, which counts from 0. It gives the entry. */
 export function emitTransition(
   code: Assembler,
@@ -190,8 +209,8 @@ export function emitTransition(
   const { changes, storedTags, firstCause, lastCause, latest } = transition;
   const entry = code.here;
   const rowOf = (access: Access): number => DATA.accesses + 16 * footprint.accesses.indexOf(access);
-  for (const [access, tag] of storedTags) {
-    if (tag === 0) continue;
+  for (const [access, pieces] of storedTags) {
+    if (pieces.every(({ tag }) => tag === 0)) continue;
     // A page has to be made before it can take a tag.
     code
       .load(RCX, -UNTAGGED_PAGE)
@@ -217,16 +236,8 @@ export function emitTransition(
   }
   setData(setData(code, DATA.firstCause, firstCause), DATA.lastCause, lastCause);
   if (latest !== undefined) setData(setData(code, DATA.latest, latest), DATA.fate, index + 1);
-  for (const [access, tag] of storedTags) {
-    // A call logs no value, and then any bytes will do, as it has no tag to give.
-    const value = offsetOf(access.start + (access.use.isReadBack ? access.use.valueWord : access.use.word));
-    code
-      .op("498bb5")
-      .int32(rowOf(access))
-      .op("498b85")
-      .int32(rowOf(access) + 8); // mov rsi, [row]; mov rax, [row+8]
-    code.op("498db8").int32(value).op("4d8db9").int32(value); // lea rdi, [r8+value]; lea r15, [r9+value]
-    code.op("ba").int32(access.use.bytes).op("b9").int32(tag).op("e8").relative(routines.fill); // mov edx; mov ecx; call
+  for (const [access, pieces] of storedTags) {
+    for (const piece of pieces) storeTag(code, routines, access, rowOf(access), piece);
   }
   code.op("c3"); // ret
   return entry;
