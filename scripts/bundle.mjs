@@ -1,4 +1,5 @@
-// The build's second step: from what tsc has put in dist/, makes the bundles that src/host/bundle.ts loads.
+// The build's second step: from what tsc has put in dist/, makes the bundles that src/host/bundle.ts loads, and
+// the script of the report.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -87,6 +88,29 @@ function copyDecoder() {
   copyFileSync(createRequire(import.meta.url).resolve(`iced-x86/${file}`), join(BUNDLES_FOLDER, file));
 }
 
+/** The pages' script. It shares modules with the rest of upset, and takes nothing from them that needs Node. */
+async function bundleForBrowser() {
+  const unusedBuiltins = {
+    name: "unused-builtins",
+    setup(bundler) {
+      bundler.onResolve({ filter: /^node:/ }, () => ({ external: true, sideEffects: false }));
+    },
+  };
+  const { metafile } = await build({
+    entryPoints: [join(DIST, "report/html/browser/main.js")],
+    outfile: join(DIST, "report/html/browser.js"),
+    bundle: true,
+    format: "esm",
+    plugins: [unusedBuiltins],
+    minifyWhitespace: true,
+    lineLimit: 120,
+    metafile: true,
+  });
+  const [needed] = Object.values(metafile.outputs).flatMap(({ imports }) => imports);
+  if (needed) throw new Error(`the pages' script needs ${needed.path}, which no browser has`);
+}
+
+await bundleForBrowser();
 const inputs = await Promise.all([
   bundle("command", 'export * from "./cli/program.js";'),
   bundle("worker", workerEntry()),

@@ -5,7 +5,7 @@ import { comparesBuilds } from "../schemas/kinds.js";
 import type { SamplingBasis } from "./basis.js";
 import type { Summary } from "./summary.js";
 
-const UNJUDGED = ["VACUOUS", "SKIP", "FLAKY", "TIMEOUT", "ERROR"];
+export const UNJUDGED = ["VACUOUS", "SKIP", "FLAKY", "TIMEOUT", "ERROR"];
 
 /** Of a comparison of builds: how many scenarios came to a verdict. A hang of A alone is one. */
 export function judgedScenarios({ outcome_counts, regressions = 0 }: Summary): number {

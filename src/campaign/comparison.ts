@@ -4,8 +4,10 @@ import type { StoredRun } from "../schemas/kinds.js";
 import { type Contrast, Contraster, type Observation } from "../stats/contrast.js";
 import { zFor } from "../stats/difference.js";
 import { basisOf } from "./basis.js";
+import { type ComparedPlaces, PlaceComparer, type Sighting } from "./compared-places.js";
 import type { Experiment, RecordedRun, Shapes } from "./experiment.js";
 import { ratedOutcome } from "./gates.js";
+import type { RunFilter } from "./run-filter.js";
 import { secretsOf, shown } from "./secrets.js";
 import { runsBetween } from "./seeds.js";
 import type { Store } from "./store.js";
@@ -18,6 +20,8 @@ export interface Measure<T extends Shapes = Shapes> {
   outcome?: string;
   /** Undefined for a run that is not in its denominator. */
   counts(run: RecordedRun<T>): boolean | undefined;
+  /** The same for a campaign's report: the runs that it counts, and those of its denominator. */
+  filters?: { count: RunFilter; of: RunFilter };
 }
 
 /** What a comparison must know of a campaign. Settings are named by their flags. */
@@ -48,7 +52,7 @@ interface ComparedKind {
   comparing?: Comparing<Shapes>;
 }
 
-export interface ComparedRow extends Contrast {
+export interface ComparedRow extends Contrast, Pick<Measure, "outcome" | "filters"> {
   name: string;
   /** Whether a difference in this row makes B a regression, or an improvement. */
   judged: boolean;
@@ -75,6 +79,8 @@ export interface Comparison {
   weighted: ComparedRow[];
   /** Why there are none. */
   unweighted_because?: string;
+  /** The judged rows, by where the faults were. */
+  places?: ComparedPlaces;
   /** Runs of A that have the seed of a run of B. */
   shared_seeds: number;
   /** Both have made every fault, so that nothing is left to chance. */
@@ -161,10 +167,15 @@ function settingsOfBoth({ comparing }: ComparedKind, a: Side, b: Side): [Compari
 }
 
 function linesOf({ outcomes, unrated }: Experiment, ofA: ComparisonSettings, ofB: ComparisonSettings): Line[] {
-  const rateOf = (outcome: string): Measure => ({ name: outcome, outcome, counts: (run) => run.outcome === outcome });
+  const rated = outcomes.filter((outcome) => !unrated.includes(outcome));
+  const rateOf = (outcome: string): Measure => ({
+    name: outcome,
+    outcome,
+    counts: (run) => run.outcome === outcome,
+    filters: { count: { outcome }, of: { outcome: rated } },
+  });
   const measures =
-    ofA.measures?.filter(({ name }) => ofB.measures?.some((other) => other.name === name)) ??
-    outcomes.filter((outcome) => !unrated.includes(outcome)).map(rateOf);
+    ofA.measures?.filter(({ name }) => ofB.measures?.some((other) => other.name === name)) ?? rated.map(rateOf);
   const weighted = "outcomes" in ofA.weighing ? ofA.weighing.outcomes.map(rateOf) : [];
   return [...measures, ...weighted].map((measure) => ({
     measure,
@@ -257,24 +268,32 @@ export function compareCampaigns(kind: ComparedKind, a: Side, b: Side, harmful?:
   const hasErrors = Boolean(sideA.errors || sideB.errors);
   const lines = linesOf(experiment, ofA, ofB);
 
+  const isJudged = ({ measure: { outcome = "" }, isWeighted }: Line): boolean =>
+    harms.includes(outcome) && isWeighted === ("outcomes" in weighing && weighing.outcomes.includes(outcome));
+  const places = new PlaceComparer(a.store, b.store);
+
   let sharedSeeds = 0;
   for (const [x, y] of bySeed(a.store, b.store)) {
     if (x && y && !isExhaustive) sharedSeeds++;
+    const sightings: Sighting[] = [];
     for (const line of lines) {
-      line.contraster.add(inA.asItWas(line, x), inB.asItWas(line, y));
+      const sighting = { row: line.measure.name, a: inA.asItWas(line, x), b: inB.asItWas(line, y) };
+      line.contraster.add(sighting.a, sighting.b);
+      if (isJudged(line)) sightings.push(sighting);
       if (hasErrors) line.worstCase.add(inA.atWorst(line, x), inB.atWorst(line, y));
     }
+    places.add(x, y, sightings);
   }
 
   const z = isExhaustive ? 0 : zFor(lines.length);
-  const isJudged = ({ measure: { outcome = "" }, isWeighted }: Line): boolean =>
-    harms.includes(outcome) && isWeighted === ("outcomes" in weighing && weighing.outcomes.includes(outcome));
   const rowsOf = (isWeighted: boolean): ComparedRow[] =>
     lines
       .filter((line) => line.isWeighted === isWeighted)
       .map((line) => ({
         name: line.measure.name,
         judged: isJudged(line),
+        outcome: line.measure.outcome,
+        filters: line.measure.filters,
         ...line.contraster.contrast(z),
         ...(hasErrors && isJudged(line) && { worst_case: line.worstCase.contrast(z) }),
       }))
@@ -287,10 +306,12 @@ export function compareCampaigns(kind: ComparedKind, a: Side, b: Side, harmful?:
   const regression = judged.some(({ verdict }) => verdict === "higher");
   const mayBeHidden = judged.some(({ worst_case }) => worst_case?.verdict === "higher");
   const isFinished = [sideA, sideB].every(({ runs_counted, runs_planned }) => runs_counted === runs_planned);
+  const wholes = new Map(lines.filter(isJudged).map(({ measure, contraster }) => [measure.name, contraster]));
   return {
     ...{ kind: experiment.kind, a: sideA, b: sideB, rates, weighted },
     unweighted_because: "obstacle" in weighing ? weighing.obstacle : undefined,
     ...{ shared_seeds: sharedSeeds, exact: isExhaustive, differences: differingSettings(ofA, ofB, a, b) },
+    places: places.compared(wholes, isExhaustive),
     regression,
     passed: isFinished && !regression && !mayBeHidden,
   };

@@ -31,11 +31,14 @@ export function keepRanking(store: Store, ranking: Ranking): void {
   store.attach(RANKING_NAME, JSON.stringify(ranking));
 }
 
-/** The counted SDCs, in a random order that follows from their seeds. So a larger sample holds every smaller one. */
-export function shuffledSdcs(store: Store): number[] {
+/**
+ * The counted SDCs, or the first `most`, in a random order that follows from their seeds. So a larger sample holds every
+ * smaller one.
+ */
+export function shuffledSdcs(store: Store, most = Infinity): number[] {
   const ranks = new Map<number, string>();
   for (const { index, seed, outcome } of store.records(store.firstMissing())) {
-    if (outcome === "SDC") ranks.set(index, hash("sha256", `route ${seed}`));
+    if (outcome === "SDC" && ranks.size < most) ranks.set(index, hash("sha256", `route ${seed}`));
   }
   return [...ranks].sort(([, a], [, b]) => (a < b ? -1 : 1)).map(([index]) => index);
 }

@@ -5,8 +5,8 @@ import Database from "better-sqlite3";
 import type { z } from "zod";
 import { codeOf, HostError, messageOf, UsageError } from "../host/errors.js";
 import { isLocal } from "../host/file-system.js";
-import type { Finding, Header } from "../schemas/campaign.js";
-import { FINDINGS } from "../schemas/campaign.js";
+import type { Facets, Finding, Header } from "../schemas/campaign.js";
+import { FACETS, FINDINGS } from "../schemas/campaign.js";
 import {
   parseHeader,
   parseRun,
@@ -50,6 +50,8 @@ export interface SpreadRow {
   outcome: string;
   count: number;
 }
+
+export type FacetedRun = StoredRun & { facets: Facets; schedule: string | undefined };
 
 interface RunRow {
   run: number;
@@ -250,11 +252,19 @@ export class Store implements Disposable {
   /** The same without plans and facets, which can be most of a run. */
   *records(end = this.header.runs): Generator<StoredRun> {
     const rows = this.#db.prepare("SELECT run, outcome, record FROM runs WHERE run < ? ORDER BY run").iterate(end);
-    for (const { run, outcome, record } of rows as Iterable<RunRow>) {
-      const seed = seedOfRun(this.header.baseSeed, run);
-      yield this.#read(`run ${run}`, () =>
-        parseRun(this.header, { index: run, seed, outcome, record: parseJson(record) }),
-      );
+    for (const row of rows) yield this.#record(row as RunRow);
+  }
+
+  /** Every record, with its facets and what a report needs of its plan. */
+  *facetedRecords(): Generator<FacetedRun> {
+    const schedule = this.header.kind === "inject" ? "plan ->> 'schedule'" : "NULL";
+    const sql = `SELECT run, outcome, record, facets, ${schedule} AS schedule FROM runs WHERE run < ? ORDER BY run`;
+    for (const row of this.#db.prepare(sql).iterate(this.header.runs) as Iterable<RunRow & { schedule: unknown }>) {
+      const facets = this.#read(`run ${row.run}`, () => validated(FACETS, parseJson(row.facets), "facets"));
+      yield Object.assign(this.#record(row), {
+        facets,
+        schedule: row.schedule === null ? undefined : `${row.schedule}`,
+      });
     }
   }
 
@@ -380,6 +390,13 @@ export class Store implements Disposable {
     const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
+  }
+
+  #record({ run, outcome, record }: RunRow): StoredRun {
+    const seed = seedOfRun(this.header.baseSeed, run);
+    return this.#read(`run ${run}`, () =>
+      parseRun(this.header, { index: run, seed, outcome, record: parseJson(record) }),
+    );
   }
 
   #decode({ run, outcome, plan, record, facets }: RunRow): StoredRunWithPlan {

@@ -22,6 +22,6 @@ export async function compare(a: string, b: string, options: CompareOptions = {}
   using storeB = Store.openToRead(b);
   const kind = kindOf(storeA.header.kind);
   const comparison = compareCampaigns(kind, { dir: a, store: storeA }, { dir: b, store: storeB }, options.harmful);
-  if (options.out !== undefined) await writePageAsAsked(options.out, [comparisonPage(comparison)]);
+  if (options.out !== undefined) await writePageAsAsked(options.out, comparisonPage(comparison, options.out));
   return comparison;
 }

@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { type ExportedRun, exportedRun } from "../campaign/exported-run.js";
 import { REPORT_FILE } from "../campaign/folder.js";
 import { type MergeResult, mergeCampaigns } from "../campaign/merge.js";
@@ -18,7 +18,7 @@ export function* readRuns(dir: string): Generator<ExportedRun> {
 /** Writes the report of a campaign, finished or not, and gives its path. By default that is in its folder. */
 export async function report(dir: string, out = join(dir, REPORT_FILE)): Promise<string> {
   using store = Store.openToRead(dir);
-  await writePageAsAsked(out, reportPage(resolve(dir), store, summaryOf(store)));
+  await writePageAsAsked(out, reportPage(dir, out, store, summaryOf(store)));
   return out;
 }
 

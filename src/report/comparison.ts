@@ -1,15 +1,21 @@
 // A comparison of two campaigns, in the words and tables that every format shares.
+import { type ComparedPlace, hasChanged } from "../campaign/compared-places.js";
 import type { ComparedCampaign, ComparedRow, Comparison } from "../campaign/comparison.js";
+import type { Contrast } from "../stats/contrast.js";
 import { type Grid, percent } from "./grid.js";
 import { code, markdownTable, paragraphs } from "./markdown.js";
+import { MEANINGS } from "./outcomes.js";
 import { gridText } from "./tables.js";
 import { counted, figure, oneLine } from "./text.js";
 
 export interface ComparedTable extends Grid {
   compared: ComparedRow[];
+  note?: string;
 }
 
 const MOST_SETTING_CHARACTERS = 300;
+const SHOWN_PLACES = 10;
+const MOST_TOLD = 4;
 
 /** B would be taken for the campaign. */
 function compact(value: number): string {
@@ -28,25 +34,51 @@ function points(size: number): string {
   return percent(size).slice(0, -1);
 }
 
-function verdictText({ verdict, runs_needed, a, b }: ComparedRow): string {
-  if (verdict !== "undecided") return verdict === "same" ? "the same" : `${verdict} in B`;
+/** What more or less of an outcome means. Only the judged ones make B better or worse. */
+function meaningOf({ verdict, judged, outcome }: Pick<ComparedRow, "verdict" | "judged" | "outcome">): string {
+  if (judged) return verdict === "higher" ? "worse" : "better";
+  const amount = verdict === "higher" ? "more" : "fewer";
+  if (outcome === "CORRUPTION") return `${amount} are caught`;
+  return outcome === "NO_EFFECT" ? `${amount} are absorbed` : "not judged";
+}
+
+export function verdictText(row: Contrast & Pick<ComparedRow, "judged" | "outcome">): string {
+  const { verdict, runs_needed, a, b } = row;
+  if (verdict !== "undecided") return verdict === "same" ? "the same" : `${verdict} in B\n${meaningOf(row)}`;
   if (a.of === 0 || b.of === 0) return "no runs";
   return runs_needed ? `can't tell\nabout ${rough(runs_needed)} runs would` : "no difference seen";
 }
 
-function differenceText(
-  { difference: { value, low, high }, a, b }: ComparedRow,
-  format: (size: number) => string,
-): string {
+export function differenceText({ difference: { value, low, high }, a, b }: Contrast, format: Scale["gap"]): string {
   if (a.of === 0 || b.of === 0) return "";
   return low === high
     ? signed(value, format)
     : `${signed(value, format)}\n${signed(low, format)} to ${signed(high, format)}`;
 }
 
-export function comparedTables({ rates, weighted, exact }: Comparison): ComparedTable[] {
-  const rate = ({ count, of }: ComparedRow["a"]): string => (of === 0 ? "" : `${percent(count / of)}\n${count}/${of}`);
+/** How the figures of a row are written. */
+interface Scale {
+  value(value: number): string;
+  gap(size: number): string;
+  gapUnit: string;
+}
+
+const RATES: Scale = { value: percent, gap: points, gapUnit: "points" };
+
+function faultScale({ exact }: Comparison): Scale {
   const size = (value: number): string => (exact ? figure(Math.round(value)) : compact(value));
+  return { value: size, gap: size, gapUnit: "faults" };
+}
+
+/** Of the row with that name that is judged, and so of its places. */
+export function judgedScale(comparison: Comparison, name: string): Scale {
+  return comparison.weighted.some((row) => row.judged && row.name === name) ? faultScale(comparison) : RATES;
+}
+
+export function comparedTables(comparison: Comparison): ComparedTable[] {
+  const { rates, weighted, exact } = comparison;
+  const rate = ({ count, of }: ComparedRow["a"]): string => (of === 0 ? "" : `${percent(count / of)}\n${count}/${of}`);
+  const size = faultScale(comparison).value;
   const name = (row: ComparedRow): string => `${row.name}${row.judged ? " (judged)" : ""}`;
   const tables = [
     {
@@ -56,7 +88,7 @@ export function comparedTables({ rates, weighted, exact }: Comparison): Compared
       compared: rates,
     },
     {
-      title: "Faults in the whole fault space",
+      title: `Faults in the whole fault space${exact ? "" : ", estimated"}`,
       head: ["outcome", "A", "B", "B less A", "verdict"],
       rows: weighted.map((row) => [
         name(row),
@@ -103,8 +135,69 @@ function answer({ rates, weighted }: Comparison): string {
 }
 
 export function comparisonHeadline(comparison: Comparison): string {
-  const isUnfinished = [comparison.a, comparison.b].some((side) => side.runs_counted < side.runs_planned);
-  return `${answer(comparison)}${isUnfinished ? " A campaign is unfinished, so no gate is passed." : ""}`;
+  const { a, b, rates, weighted, exact } = comparison;
+  const isUnfinished = [a, b].some((side) => side.runs_counted < side.runs_planned);
+  const hasFigures = [...rates, ...weighted].some((row) => row.judged && hasChanged(row));
+  const runs = `${counted(a.runs_counted, "run")} of A and ${figure(b.runs_counted)} of B`;
+  return [
+    answer(comparison),
+    ...(hasFigures && !exact ? [`Those are estimates, from ${runs}.`] : []),
+    ...(isUnfinished ? ["A campaign is unfinished, so no gate is passed."] : []),
+  ].join(" ");
+}
+
+function changeInWords(comparison: Comparison, row: ComparedRow): string {
+  const { name, outcome = "", a, b, difference, verdict } = row;
+  const { gap, gapUnit } = judgedScale(comparison, name);
+  const seen = `${figure(a.count)} of ${counted(a.of, "run")} in A, and ${figure(b.count)} of ${figure(b.of)} in B`;
+  const start = `${name} (${MEANINGS[outcome] ?? "a failure"}): ${seen}.`;
+  if (comparison.exact) return start;
+  const [less, more] =
+    gapUnit === "faults" ? ["fewer such faults", "more such faults"] : ["points less", "points more"];
+  const [low, high] = [gap(Math.abs(difference.low)), gap(Math.abs(difference.high))];
+  const range = {
+    lower: `${high} to ${low} ${less}`,
+    higher: `${low} to ${high} ${more}`,
+  }[verdict as string];
+  const amount = range ?? `anything from ${low} ${less} to ${high} ${more}, so it may be no different`;
+  return `${start} With 95% confidence, B has ${amount}.`;
+}
+
+/** The verdict's grounds and its uncertainty. All are upset's own words. */
+export function verdictInWords(comparison: Comparison): string[] {
+  const { rates, weighted } = comparison;
+  const judged = [...rates, ...weighted].filter((row) => row.judged && row.a.of > 0 && row.b.of > 0);
+  const decisive = judged.filter(hasChanged);
+  // Of a kernel's many undecided rows, the table is the better account.
+  const told = decisive.length > 0 || judged.length > MOST_TOLD ? decisive : judged;
+  const caught = rates.find(
+    ({ outcome, judged, verdict }) => outcome === "CORRUPTION" && !judged && verdict === "higher",
+  );
+  const isCatchingJudged = judged.some(({ outcome }) => outcome === "CORRUPTION");
+  return [
+    ...told.map((row) => changeInWords(comparison, row)),
+    ...(caught && !isCatchingJudged
+      ? [
+          `B catches more faults itself: ${percent(caught.b.value)}, against ${percent(caught.a.value)}. That is its checks at work, and no harm.`,
+        ]
+      : []),
+  ];
+}
+
+/** The places that changed beyond chance. Their names are the program's text. */
+function changedPlaces(comparison: Comparison, quoted: (name: string) => string): string[] {
+  const { functions = [], lines = [] } = comparison.places ?? {};
+  const textOf = ({ name, row, verdict, a, b, only_in }: ComparedPlace): string =>
+    `${verdict === "higher" ? "Worse" : "Better"} in ${quoted(name)}${only_in ? `, which only ${only_in.toUpperCase()} has` : ""}: ` +
+    `${row} in ${counted(a.count, "run")} of A, and ${figure(b.count)} of B`;
+  return [functions, lines].flatMap((places) => {
+    const changed = places.filter(hasChanged);
+    const hidden = changed.length - SHOWN_PLACES;
+    return [
+      ...changed.slice(0, SHOWN_PLACES).map(textOf),
+      ...(hidden > 0 ? [`and ${hidden} more, in the page of --out`] : []),
+    ];
+  });
 }
 
 function worstCaseNotes({ rates, weighted }: Comparison): string[] {
@@ -157,7 +250,8 @@ export function comparedSettings({ a, b, differences }: Comparison): [string, st
 export function comparisonText(comparison: Comparison): string {
   const settings = comparedSettings(comparison).map(([name, a, b]) => oneLine(`${name}: A is ${a}, and B is ${b}`));
   const tables = comparedTables(comparison).map(gridText);
-  return `${[...settings, ...tables, ...comparisonNotes(comparison), comparisonHeadline(comparison)].join("\n")}\n`;
+  const words = [...comparisonNotes(comparison), ...changedPlaces(comparison, oneLine), ...verdictInWords(comparison)];
+  return `${[...settings, ...tables, ...words, comparisonHeadline(comparison)].join("\n")}\n`;
 }
 
 export function comparisonMarkdown(comparison: Comparison): string {
@@ -167,8 +261,12 @@ export function comparisonMarkdown(comparison: Comparison): string {
   return paragraphs([
     `### upset compare`,
     `**${comparisonHeadline(comparison)}**`,
+    ...verdictInWords(comparison),
     settings.join("\n"),
     ...comparedTables(comparison).flatMap((table) => [`#### ${table.title}`, markdownTable(table), table.note]),
+    changedPlaces(comparison, code)
+      .map((line) => `- ${line}`)
+      .join("\n"),
     ...comparisonNotes(comparison),
   ]);
 }

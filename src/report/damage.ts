@@ -1,8 +1,10 @@
 // How bad a campaign's silent corruptions are.
 import type { Basis } from "../campaign/basis.js";
+import { FIELDS, type Fields } from "../campaign/run-filter.js";
 import type { Damage } from "../schemas/program.js";
-import { type Grid, share } from "./grid.js";
-import { counted, figure } from "./text.js";
+import { sum } from "../stats/sum.js";
+import { type Count, type Grid, phrase, shareOfRuns } from "./grid.js";
+import { counted } from "./text.js";
 
 /** Each has what is below its bound, and not in an earlier one. */
 type Bins = readonly (readonly [label: string, bound: number])[];
@@ -25,6 +27,7 @@ const ERRORS: Bins = [
   ["100% or more", Number.MAX_VALUE],
   ["without bound", Infinity],
 ];
+const CHANGED = "changed";
 
 export function damageText({ bytes, first, length_changed, largest_relative_error: error }: Damage): string {
   const parts = [
@@ -36,47 +39,40 @@ export function damageText({ bytes, first, length_changed, largest_relative_erro
   return parts.filter(Boolean).join("; ");
 }
 
-class Histogram {
-  readonly #counts: number[];
-  #total = 0;
-
-  constructor(readonly bins: Bins) {
-    this.#counts = bins.map(() => 0);
-  }
-
-  add(value: number): void {
-    const at = this.bins.findIndex(([, bound]) => value < bound);
-    this.#counts[at] = (this.#counts[at] ?? 0) + 1;
-    this.#total++;
-  }
-
-  /** From the first bin that has any to the last. */
-  rows(basis: Basis | undefined): Grid["rows"] {
-    const rows = this.bins.map(([label], at) => [label, share(this.#counts[at] ?? 0, this.#total, basis)]);
-    return rows.slice(this.#counts.findIndex(Boolean), this.#counts.findLastIndex(Boolean) + 1);
-  }
+function binOf(bins: Bins, value: number): string | undefined {
+  return bins.find(([, bound]) => value < bound)?.[0];
 }
 
-export class DamageSpread {
-  readonly #bytes = new Histogram(BYTES);
-  readonly #errors = new Histogram(ERRORS);
-  #resized = 0;
+/** What a report lists the run under. */
+export function damageFields({ bytes, length_changed, largest_relative_error: error }: Damage): Fields {
+  return {
+    [FIELDS.wrongBytes]: binOf(BYTES, bytes),
+    [FIELDS.relativeError]: error === undefined ? undefined : binOf(ERRORS, error),
+    [FIELDS.length]: length_changed ? CHANGED : undefined,
+  };
+}
 
-  add({ bytes, length_changed, largest_relative_error }: Damage): void {
-    this.#bytes.add(bytes);
-    if (largest_relative_error !== undefined) this.#errors.add(largest_relative_error);
-    if (length_changed) this.#resized++;
-  }
-
-  grids(basis: Basis | undefined): Grid[] {
-    const grids = [
-      {
-        head: ["wrong bytes", "SDCs"],
-        rows: this.#bytes.rows(basis),
-        note: `In ${figure(this.#resized)} of them the output has another length, which shifts all the bytes that follow.`,
-      },
-      { head: ["largest relative error", "SDCs with wrong numbers"], rows: this.#errors.rows(basis) },
-    ];
-    return grids.filter(({ rows }) => rows.length > 0).map((grid) => ({ ...grid, isHistogram: true }));
-  }
+/** `countOf` says how many runs have that value of `damageFields`. */
+export function damageGrids(countOf: (field: string, value: string) => number, basis: Basis | undefined): Grid[] {
+  const runsWith = (field: string, values: string[]): Count => ({
+    count: sum(values.map((value) => countOf(field, value))),
+    runs: { [field]: values },
+  });
+  /** From the first bin that has any to the last. */
+  const rowsOf = (field: string, bins: Bins): Grid["rows"] => {
+    const labels = bins.map(([label]) => label);
+    const isUsed = (label: string): boolean => countOf(field, label) > 0;
+    const shown = labels.slice(labels.findIndex(isUsed), labels.findLastIndex(isUsed) + 1);
+    return shown.map((label) => [label, shareOfRuns(runsWith(field, [label]), runsWith(field, shown), basis)]);
+  };
+  const resized = runsWith(FIELDS.length, [CHANGED]);
+  const grids = [
+    {
+      head: ["wrong bytes", "SDCs"],
+      rows: rowsOf(FIELDS.wrongBytes, BYTES),
+      note: phrase`In ${resized} of them the output has another length, which shifts all the bytes that follow.`,
+    },
+    { head: ["largest relative error", "SDCs with wrong numbers"], rows: rowsOf(FIELDS.relativeError, ERRORS) },
+  ];
+  return grids.filter(({ rows }) => rows.length > 0).map((grid) => ({ ...grid, isHistogram: true }));
 }

@@ -68,12 +68,12 @@ function placeText({ function: name, source }: RankedPlace): string {
   return oneLine(/:\d+$/.test(source) ? `${short} at ${basename(source)}` : short);
 }
 
-export function rankingGrids({ places, checks }: Ranking): Grid[] {
+export function rankingGrids({ places, checks }: Ranking, mostPlaces = SHOWN_PLACES): Grid[] {
   return [
     {
       title: "Places, by the SDCs that pass through",
       head: ["place", "SDCs", "executions in a run"],
-      rows: places.slice(0, SHOWN_PLACES).map((place) => [placeText(place), place.share, figure(place.executions)]),
+      rows: places.slice(0, mostPlaces).map((place) => [placeText(place), place.share, figure(place.executions)]),
     },
     {
       title: "The best check, and what each further one adds",

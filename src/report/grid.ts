@@ -1,20 +1,61 @@
 import { type Basis, intervalOf } from "../campaign/basis.js";
+import type { RunFilter } from "../campaign/run-filter.js";
 import type { Rate, Summary } from "../campaign/summary.js";
+import { figure } from "./text.js";
 
-export type Cell = string | number | Rate;
+/** A number of runs. A page makes it a link to them. */
+export interface Count {
+  count: number;
+  runs: RunFilter;
+  remark?: string;
+}
+
+/** `runs` are those that it counts, and `among` those of its denominator. A share of anything else has neither. */
+export interface Share extends Rate {
+  runs?: RunFilter;
+  among?: RunFilter;
+}
+
+export type Cell = string | number | Count | Share;
+
+/** Words with counts among them. */
+export type Phrase = readonly (string | Count)[];
+
+export function phrase(literals: TemplateStringsArray, ...parts: (string | Count | Phrase)[]): Phrase {
+  return literals.flatMap((literal, at) => [literal, ...[parts[at] ?? []].flat()]);
+}
+
+/** As in "1 run" and "2 runs". */
+export function countOf(count: number, noun: string, runs: RunFilter): Phrase {
+  return [{ count, runs }, ` ${noun}${count === 1 ? "" : "s"}`];
+}
+
+export function phraseText(words: Phrase | string): string {
+  if (typeof words === "string") return words;
+  return words.map((part) => (typeof part === "string" ? part : figure(part.count))).join("");
+}
 
 /** A table, before it is drawn in any format. Its first column is text, and the others figures. */
 export interface Grid {
   title?: string;
   head: string[];
   rows: Cell[][];
-  note?: string;
+  /** How many of the last rows sum up the others. */
+  totals?: number;
+  note?: Phrase | string;
   /** Its rows are ordered ranges, and each column a distribution over them. */
   isHistogram?: boolean;
 }
 
 export function share(count: number, of: number, basis: Basis | undefined): Rate {
   return { count, of, ...intervalOf(count, of, basis) };
+}
+
+/** Where it is not known which runs are behind a number, or they are no runs. */
+export type Amount = Pick<Count, "count"> & Partial<Count>;
+
+export function shareOfRuns(part: Amount, whole: Amount, basis: Basis | undefined): Share {
+  return { ...share(part.count, whole.count, basis), runs: part.runs, among: whole.runs };
 }
 
 /** Only that of a sample has one. */
@@ -40,6 +81,7 @@ export function rateText(rate: Rate): string {
 /** A rate takes two lines. */
 export function cellText(cell: Cell): string {
   if (typeof cell !== "object") return String(cell);
+  if (!("of" in cell)) return [cell.count, ...(cell.remark ? [cell.remark] : [])].join("\n");
   if (cell.of === 0) return "";
   return `${cell.count}/${cell.of} ${percent(cell.count / cell.of)}\n${intervalText(cell)}`;
 }
@@ -55,6 +97,8 @@ export function outcomeGrid({ outcome_counts, rates }: Summary): Grid {
   return { head: ["outcome", "runs", "rate", "95% interval"], rows };
 }
 
+const NAMES = new Intl.Collator("en", { numeric: true });
+
 export function byName(a: string, b: string): number {
-  return a.localeCompare(b, "en", { numeric: true });
+  return NAMES.compare(a, b);
 }

@@ -1,5 +1,5 @@
 // HTML and XML are made only here, so that whatever is put into them is text unless it is Markup.
-import { printable } from "./text.js";
+import { printableWithTabs } from "./text.js";
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
@@ -14,10 +14,9 @@ function sourceOf(content: Content): string {
   if (content === false || content === undefined) return "";
   if (content instanceof Markup) return content.source;
   if (typeof content === "object") return content.map(sourceOf).join("");
-  const text = String(content).split("\t").map(printable).join("\t");
-  return text.replaceAll(/[&<>"']/g, (character) => ENTITIES[character] as string);
+  return printableWithTabs(String(content)).replaceAll(/[&<>"']/g, (character) => ENTITIES[character] as string);
 }
 
 export function markup(literals: TemplateStringsArray, ...contents: Content[]): Markup {
-  return new Markup(literals.map((literal, index) => literal + sourceOf(contents[index])).join(""));
+  return new Markup(literals.reduce((source, literal, index) => source + sourceOf(contents[index - 1]) + literal));
 }

@@ -2,13 +2,18 @@
 
 import { plural } from "../host/plural.js";
 import type { Difference, DiffRecord } from "../schemas/differential.js";
-import type { CrashRecord, FaultRecord, KernelRecord } from "../schemas/kernel.js";
+import type { CrashRecord, FaultRecord, KernelRecord, Target } from "../schemas/kernel.js";
 import type { StoredRun } from "../schemas/kinds.js";
 import type { Fault } from "../schemas/program.js";
 import { damageText } from "./damage.js";
 import { oneLine } from "./text.js";
 
 const SHOWN_DIFFERENCES = 20;
+const MOST_NAMED_BITS = 8;
+const [FAULT, CRASH] = ["The fault", "The crash"];
+
+/** A page shows the title, and the terminal only the lines. */
+export type RunPart = [title: string, lines: string[]];
 
 function frameLines(chain: readonly string[]): string[] {
   return chain.map((frame) => `    in ${frame}`);
@@ -29,19 +34,35 @@ function programFaultLines(fault: Fault): string[] {
   ];
 }
 
-function programLines({ faults, crash, damage }: StoredRun<"inject" | "rocksdb">["record"]): string[] {
-  const crashLines = crash?.call_chain ? [`  ${crash.signal}`, ...frameLines(crash.call_chain)] : [];
-  return [...faults.flatMap(programFaultLines), ...crashLines, ...(damage ? [`  ${damageText(damage)}`] : [])];
+function programParts({ faults, crash, damage }: StoredRun<"inject" | "rocksdb">["record"]): RunPart[] {
+  return [
+    [FAULT, faults.flatMap(programFaultLines)],
+    [CRASH, crash?.call_chain ? [`  ${crash.signal}`, ...frameLines(crash.call_chain)] : []],
+    ["The damage", damage ? [`  ${damageText(damage)}`] : []],
+  ];
 }
 
-function kernelFaultLines(fault: FaultRecord): string[] {
+/** An instruction is shown byte by byte, and all else as a number. */
+function changedBits({ before, after }: FaultRecord, target: Target): string {
+  if (![before, after].every((value) => /^0x[\da-f]+$/.test(value ?? ""))) return "";
+  const digits = [...(BigInt(before ?? 0) ^ BigInt(after ?? 0)).toString(2)].reverse();
+  const bits = digits.flatMap((digit, bit) => (digit === "1" ? bit : []));
+  if (bits.length === 0) return "";
+  if (bits.length > MOST_NAMED_BITS) return ` (${bits.length} bits)`;
+  const lastByte = ((before?.length ?? 0) - "0x".length) / 2 - 1;
+  const nameOf = (bit: number): string =>
+    target === "code" ? `bit ${bit % 8} of byte ${lastByte - Math.floor(bit / 8)}` : `bit ${bit}`;
+  return ` (${bits.map(nameOf).join(", ")})`;
+}
+
+function kernelFaultLines(fault: FaultRecord, target: Target): string[] {
   const { cpu, instruction, symbol, task, activation, activated_cpu } = fault;
   if (fault.before === null) return [`  core ${cpu}: the fault's moment never came`];
   const place = [`core ${cpu}`, instruction, symbol, task && `the stack of ${task}`].filter(Boolean).join(", ");
   const onCore = activated_cpu === undefined ? "" : ` on core ${activated_cpu}`;
   const use = activated_cpu === null ? "used by the processor itself" : `${activation}${onCore}`;
   return [
-    `  ${place}: ${changeText(fault)}`,
+    `  ${place}: ${changeText(fault)}${changedBits(fault, target)}`,
     ...(fault.instructions_before ? [`    was: ${fault.instructions_before.join("; ")}`] : []),
     ...(fault.instructions_after ? [`    now: ${fault.instructions_after.join("; ")}`] : []),
     ...(activation ? [`    ${use}`] : []),
@@ -58,13 +79,20 @@ function kernelCrashLines({ cause, cpu, latency, exception_latency, call_chain }
   return [`  ${parts.filter(Boolean).join("; ")}`, ...frameLines(call_chain)];
 }
 
-function kernelLines({ faults, crash, hang, second_pass, disk }: KernelRecord): string[] {
-  const hangLines = hang ? [`  stuck on core ${hang.cpu}`, ...frameLines(hang.call_chain)] : [];
+function kernelParts({ target, faults, crash, hang, wrong_copies, second_pass, disk }: KernelRecord): RunPart[] {
+  const copies = wrong_copies?.length ? [`  the workload went wrong on core ${wrong_copies.join(", ")}`] : [];
   return [
-    ...faults.flatMap(kernelFaultLines),
-    ...(crash ? kernelCrashLines(crash) : hangLines),
-    ...(disk ? [`  the disk: ${disk.state}${disk.detail ? ` (${oneLine(disk.detail)})` : ""}`] : []),
-    ...(second_pass ? [`  a second pass, with the fault still in memory: ${second_pass.outcome}`] : []),
+    [FAULT, [`  target: ${target}`, ...faults.flatMap((fault) => kernelFaultLines(fault, target))]],
+    [CRASH, crash ? kernelCrashLines(crash) : []],
+    ["The hang", hang && !crash ? [`  stuck on core ${hang.cpu}`, ...frameLines(hang.call_chain)] : []],
+    [
+      "Afterwards",
+      [
+        ...copies,
+        ...(disk ? [`  the disk: ${disk.state}${disk.detail ? ` (${oneLine(disk.detail)})` : ""}`] : []),
+        ...(second_pass ? [`  a second pass, with the fault still in memory: ${second_pass.outcome}`] : []),
+      ],
+    ],
   ];
 }
 
@@ -83,22 +111,29 @@ function scenarioLines({ scenario, lane, args, differences }: DiffRecord): strin
   ];
 }
 
-function linesOf({ kind, record }: StoredRun): string[] {
+/** Some have no lines. */
+export function runParts({ kind, record }: StoredRun): RunPart[] {
   switch (kind) {
     case "inject":
-      return [...(record.impact?.length ? [`  impact: ${record.impact.join(", ")}`] : []), ...programLines(record)];
+      return [
+        ["How far it got", record.impact?.length ? [`  impact: ${record.impact.join(", ")}`] : []],
+        ...programParts(record),
+      ];
     case "rocksdb":
-      return [...programLines(record), ...(record.finding ? [`  ${JSON.stringify(record.finding)}`] : [])];
+      return [
+        ...programParts(record),
+        ["What the program found", record.finding ? [`  ${JSON.stringify(record.finding)}`] : []],
+      ];
     case "kernel":
-      return kernelLines(record);
+      return kernelParts(record);
     case "diff":
     case "rsync":
-      return scenarioLines(record);
+      return [["The scenario", scenarioLines(record)]];
   }
 }
 
 export function runText(label: string, run: StoredRun): string {
   const { detail } = run.record;
   const title = `${label}: ${run.outcome}${detail === undefined ? "" : ` (${detail})`}`;
-  return `${[title, ...linesOf(run)].map(oneLine).join("\n")}\n`;
+  return `${[title, ...runParts(run).flatMap(([, lines]) => lines)].map(oneLine).join("\n")}\n`;
 }

@@ -1,6 +1,6 @@
 import Table from "cli-table3";
 import type { Summary } from "../campaign/summary.js";
-import { byName, type Cell, cellText, type Grid, outcomeGrid } from "./grid.js";
+import { byName, type Cell, cellText, type Grid, outcomeGrid, phraseText } from "./grid.js";
 import { gateLine, samplingLines } from "./headline.js";
 import { kernelGrids } from "./kernel-tables.js";
 import { oneLine, printable } from "./text.js";
@@ -21,7 +21,7 @@ function table(head: string[], rows: Cell[][]): string {
 }
 
 export function gridText({ title, head, rows, note }: Grid): string {
-  return [title, table(head, rows), note].filter(Boolean).join("\n");
+  return [title, table(head, rows), note && phraseText(note)].filter(Boolean).join("\n");
 }
 
 /** One table for all facets, with a column for each outcome that occurred. */

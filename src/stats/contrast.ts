@@ -54,6 +54,11 @@ class Side {
     return this.#ofHits.squares / this.runs - (this.#ofHits.sum / this.runs) ** 2;
   }
 
+  padTo(whole: Side): void {
+    this.runs = whole.runs;
+    Object.assign(this.#ofAll, whole.#ofAll);
+  }
+
   estimate(z: number): SideEstimate {
     return { count: this.hits, of: this.runs, ...estimateOf(this.#ofHits.sum / this.scale, this.runs, z, this.scale) };
   }
@@ -78,6 +83,13 @@ export class Contraster {
     sums.aa += x * x;
     sums.bb += y * y;
     sums.ab += x * y;
+  }
+
+  /** As if it had been given all other runs that `whole` has, as misses. So a rare hit costs nothing per run. */
+  padTo(whole: Contraster): void {
+    this.#a.padTo(whole.#a);
+    this.#b.padTo(whole.#b);
+    this.#shared.pairs = whole.#shared.pairs;
   }
 
   /** A census has made every fault once, so it has no sampling error, and `z` is 0. */

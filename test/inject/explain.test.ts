@@ -1,6 +1,5 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import Database from "better-sqlite3";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Store } from "../../dist/campaign/store.js";
@@ -8,6 +7,7 @@ import { explainCampaign, explainRun } from "../../dist/index.js";
 import { subjectOf, withFinders } from "../../dist/library/explainers.js";
 import { newPath } from "../support/folders.ts";
 import { build, injectInProcess } from "../support/inject.ts";
+import { packsIn } from "../support/pages.ts";
 import { routesIn } from "../support/routes.ts";
 import { savedCampaign } from "../support/stores.ts";
 import { upset } from "../support/upset.ts";
@@ -149,9 +149,8 @@ describe("the route of one fault", () => {
     const { stdout, status } = await upset(["explain", found.dir, 0]);
     expect(status).toBe(0);
     expect(stdout).toMatch(/^run 0: \w+\n {2}1\. source at routes\.c:\d+.*\n +bit \d+ flips in r/);
-    const [, pack] = /class="pack"[^>]*>([^<]+)/.exec(readFileSync(join(found.dir, "report.html"), "utf8"));
-    const [[, , story]] = JSON.parse(gunzipSync(Buffer.from(pack, "base64")));
-    expect(story).toContain(stdout.slice(stdout.indexOf("\n")));
+    const packs = packsIn(readFileSync(join(found.dir, "report.html"), "utf8"));
+    expect(packs.join("")).toContain(stdout.slice(stdout.indexOf("\n") + 1).trimEnd());
   });
 });
 
@@ -182,7 +181,7 @@ describe("a campaign's routes", () => {
     expect(first.share.count).toBe(from("make_terms").length + from("make_weights").length);
     expect(second).toMatchObject({ adds: { count: from("make_label").length }, together: { count: plain.counts.SDC } });
     expect(readFileSync(join(plain.dir, "report.html"), "utf8")).toMatch(
-      /Damage<\/h2>.*Where a check pays<\/h2>.*report_sum/s,
+      /Damage<\/h2>.*Where a check pays<\/h2>.*report_<wbr>sum/s,
     );
 
     const { counts } = await injectInProcess(["--runs", 24, ...flags], [shares, "checked"]);

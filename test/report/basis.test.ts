@@ -8,6 +8,7 @@ import { junitLines } from "../../dist/report/junit.js";
 import { markdownLines } from "../../dist/report/markdown.js";
 import { closingText } from "../../dist/report/tables.js";
 import { newPath } from "../support/folders.ts";
+import { withoutScript } from "../support/pages.ts";
 import { campaignOf, exhaustiveOver, savedCampaign, written } from "../support/stores.ts";
 import { readJson, upset } from "../support/upset.ts";
 
@@ -31,7 +32,7 @@ function summaryIn(dir) {
 async function everyFormat(dir) {
   const terminal = (store) => [closingText(summaryOf(store))];
   const texts = [terminal, markdownLines, junitLines].map((format) => written(format, dir));
-  return [...texts, readFileSync(await report(dir), "utf8")];
+  return [...texts, withoutScript(readFileSync(await report(dir), "utf8"))];
 }
 
 describe("a gate", () => {

@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Store } from "../../dist/campaign/store.js";
 import { compare, replay, report, runDiff, runInject } from "../../dist/index.js";
@@ -11,6 +10,7 @@ import { markdownLines } from "../../dist/report/markdown.js";
 import { script } from "../support/diff.ts";
 import { newPath } from "../support/folders.ts";
 import { build, fileOf } from "../support/inject.ts";
+import { packsIn } from "../support/pages.ts";
 import { campaignOf, savedCampaign, written } from "../support/stores.ts";
 import { exported, launch } from "../support/upset.ts";
 
@@ -23,8 +23,7 @@ function allShown(dir) {
   const files = readdirSync(dir, { recursive: true })
     .filter((name) => name !== "campaign.db" && statSync(join(dir, name)).isFile())
     .map((name) => `${name}\n${readFileSync(join(dir, name), "latin1")}`);
-  const packs = [...files.join("").matchAll(/class="pack".*?>(.*?)</g)];
-  const stories = packs.map(([, data]) => String(gunzipSync(Buffer.from(data, "base64"))));
+  const stories = packsIn(files.join(""));
   const exports = [jsonLines, csvLines, junitLines, markdownLines].map((format) => written(format, dir));
   return [...files, ...stories, ...exports].join("\n");
 }

@@ -39,8 +39,8 @@ export const BLANK_RECORDS = {
 };
 
 /**
- * A store like the saved one of its kind, with these runs in it. Each is an outcome and the fields of its record.
- * A null leaves a gap.
+ * A store like the saved one of its kind, with these runs in it. Each is an outcome and the fields of its record,
+ * and can have `facets` and `planned` fields. A null leaves a gap.
  */
 export function campaignOf(kind, runs, header = {}, findings = []) {
   const dir = newFolder();
@@ -51,8 +51,9 @@ export function campaignOf(kind, runs, header = {}, findings = []) {
   const store = Store.create(dir, { ...saved, runs: runs.length, ...header });
   for (const [index, run] of runs.entries()) {
     if (run === null) continue;
-    const { outcome, facets = {}, ...fields } = run;
-    store.addRun({ index, outcome, plan, facets, record: { ...BLANK_RECORDS[kind], ...fields } });
+    const { outcome, facets = {}, planned, ...fields } = run;
+    const record = { ...BLANK_RECORDS[kind], ...fields };
+    store.addRun({ index, outcome, plan: { ...plan, ...planned }, facets, record });
   }
   if (findings && runs.length === store.header.runs) store.setFindings(findings);
   store[Symbol.dispose]();

@@ -8,15 +8,18 @@ const ACTIVATED: string[] = ["NOT_MANIFESTED", ...FAILURES];
 
 /** As in the outcome table: activation among the injected, and each failure among the activated. */
 function measuresOf(target: Target): Measure<KernelShapes>[] {
+  const activated = { target, outcome: ACTIVATED };
   const activation: Measure<KernelShapes> = {
     name: `${target}: activated`,
     counts: ({ outcome, record }) => (record.target === target ? ACTIVATED.includes(outcome) : undefined),
+    filters: { count: activated, of: { target, outcome: ["NOT_ACTIVATED", ...ACTIVATED] } },
   };
   const failures = FAILURES.map(
     (failure): Measure<KernelShapes> => ({
       name: `${target}: ${failure}`,
       outcome: failure,
       counts: (run) => (activation.counts(run) ? run.outcome === failure : undefined),
+      filters: { count: { target, outcome: failure }, of: activated },
     }),
   );
   return target === "register" ? failures : [activation, ...failures];

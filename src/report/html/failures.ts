@@ -1,53 +1,80 @@
-import type { ShownRun } from "../../campaign/shown-runs.js";
-import { comparesBuilds } from "../../schemas/kinds.js";
-import { markup } from "../markup.js";
-import { Tally } from "../tally.js";
-import { figure } from "../text.js";
-import { note, runLinks, type Section } from "./parts.js";
+// Groups of runs that failed alike.
+import { basename } from "node:path";
+import { FIELDS } from "../../campaign/run-filter.js";
+import { messagePattern } from "../../campaign/shown-runs.js";
+import type { FacetedRun } from "../../campaign/store.js";
+import type { Summary } from "../../campaign/summary.js";
+import type { KernelRecord } from "../../schemas/kernel.js";
+import { comparesBuilds, type StoredRun } from "../../schemas/kinds.js";
+import { countOf } from "../grid.js";
+import { type Content, markup } from "../markup.js";
+import { ownFrame } from "../own-frame.js";
+import { counted, oneLine } from "../text.js";
+import { breakdownTable, type Labels } from "./breakdowns.js";
+import { linked } from "./common/cells.js";
+import type { Section } from "./parts.js";
+import type { Bin, RunIndex } from "./run-index.js";
 
-const SHOWN_OF_AN_OUTCOME = 12;
 /** The gravest first. */
-const FAILURES = ["SDC", "FAIL_SILENCE_VIOLATION", "CORRUPTION", "CRASH", "HANG", "ERROR"];
+// biome-ignore format: a table
+const FAILURES = [
+  "SDC", "FAIL_SILENCE_VIOLATION", "CORRUPTION", "CRASH", "HANG",
+  "DIFF", "TIMEOUT", "FLAKY", "VACUOUS", "SKIP", "ERROR",
+];
+const MOST_EXAMPLE_CHARACTERS = 120;
 
-function titleOf(run: ShownRun): string {
-  if (comparesBuilds(run)) return run.messagePattern;
-  const { crash, faults } = run.record;
-  const inFunction = crash?.function ? ` in ${crash.function}` : "";
-  if (run.kind === "kernel") {
-    if (run.record.crash) return `${run.record.crash.cause}${inFunction}`;
-    if (run.record.hang) return `stuck in ${run.record.hang.function ?? "unknown code"}`;
-  } else if (run.record.crash) {
-    return `${run.record.crash.signal}${inFunction}`;
-  }
-  if (run.outcome !== "SDC" && run.outcome !== "HANG") return run.messagePattern;
-  return `from a fault in ${faults[0]?.function ?? "unknown code"}`;
+function kernelTitle({ crash, hang }: KernelRecord): string | undefined {
+  if (crash) return `${crash.cause}${crash.function ? ` in ${crash.function}` : ""}`;
+  return hang && `stuck in ${hang.function ?? "unknown code"}`;
 }
 
-/** Groups the runs that failed alike. */
-export class Failures {
-  readonly #tally = new Tally<{ outcome: string; title: string }>();
-
-  add(run: ShownRun): void {
-    if (!FAILURES.includes(run.outcome)) return;
-    const label = { outcome: run.outcome, title: titleOf(run) };
-    this.#tally.add(`${label.outcome} ${label.title}`, label, run);
+function programTitle({ outcome, record: { crash, faults } }: StoredRun<"inject" | "rocksdb">): string | undefined {
+  if (crash) {
+    const frame = ownFrame(crash.call_chain ?? []);
+    if (!frame) return `${crash.signal}${crash.function ? ` in ${crash.function}` : ""}`;
+    // One function can hold several assertions.
+    return `${crash.signal} in ${frame.function}${crash.signal === "SIGABRT" ? ` at ${basename(frame.source)}` : ""}`;
   }
+  const what = { SDC: "wrong data", HANG: "a hang" }[outcome];
+  return what && `${what} from a fault in ${faults[0]?.function ?? "unknown code"}`;
+}
 
-  sections(): Section[] {
-    const bins = this.#tally.bins.sort((a, b) => b.total - a.total);
-    const groups = FAILURES.map((outcome) => bins.filter(({ label }) => label.outcome === outcome));
-    const rows = groups
-      .flatMap((group) => group.slice(0, SHOWN_OF_AN_OUTCOME))
-      .map(
-        ({ label: { outcome, title }, total, examples }) =>
-          markup`<tr><th scope="row">${outcome}</th><td>${figure(total)}</td><td class="text"><code>${title}</code></td>
-<td class="text">${runLinks(examples[outcome])}</td></tr>\n`,
-      );
-    if (rows.length === 0) return [];
-    const hidden = bins.length - rows.length;
-    const body = markup`<div class="wide"><table><thead><tr><th>outcome</th><th>runs</th><th class="text">what they share</th>
-<th class="text">examples</th></tr></thead><tbody>${rows}</tbody></table></div>
-${hidden > 0 && note(`${figure(hidden)} smaller groups are left out.`)}`;
-    return [{ title: "Alike failures", body }];
-  }
+/** Undefined for a run that has not failed. */
+export function failureOf(run: FacetedRun): string | undefined {
+  if (!FAILURES.includes(run.outcome)) return undefined;
+  const message = (): string => messagePattern(run) || "no message";
+  if (run.outcome === "ERROR") return message();
+  if (comparesBuilds(run)) return run.record.symptom ?? message();
+  if (run.kind === "kernel") return `${kernelTitle(run.record) ?? message()} (${run.record.target})`;
+  return programTitle(run) ?? message();
+}
+
+/** A title has N for figures, or names only a place. */
+function example({ value, first }: Bin): Labels {
+  const detail = oneLine(first.detail ?? "");
+  if (value.includes(detail)) return [];
+  const isCut = detail.length > MOST_EXAMPLE_CHARACTERS;
+  return [`run ${first.index}: ${detail.slice(0, MOST_EXAMPLE_CHARACTERS)}${isCut ? "..." : ""}`];
+}
+
+function groupsOf(outcome: string, bins: readonly Bin[], { outcome_counts, basis }: Summary): Content {
+  const runsIn = ({ counts }: Bin): number => counts[outcome] ?? 0;
+  const groups = bins.filter(runsIn).sort((a, b) => runsIn(b) - runsIn(a));
+  if (groups.length === 0) return undefined;
+  const among = { count: outcome_counts[outcome] ?? 0, runs: { outcome } };
+  const spec = {
+    ...{ field: FIELDS.failure, head: "what they share", outcomes: [outcome], heads: { [outcome]: "runs" } },
+    share: { head: "share", outcomes: [outcome], among, basis },
+  };
+  const runs = linked(countOf(among.count, "run", among.runs));
+  return markup`<h3>${outcome}: ${runs} in ${counted(groups.length, "group")}</h3>
+${breakdownTable(`${outcome} groups`, spec, groups, example)}`;
+}
+
+export function failureSections(index: RunIndex, summary: Summary): Section[] {
+  const bins = index.bins(FIELDS.failure);
+  // Findings group those better.
+  const outcomes = FAILURES.filter((outcome) => outcome !== "DIFF" || summary.findings.length === 0);
+  const body = outcomes.map((outcome) => groupsOf(outcome, bins, summary));
+  return body.some(Boolean) ? [{ title: "Alike failures", body }] : [];
 }

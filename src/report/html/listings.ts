@@ -1,126 +1,174 @@
-// Source and disassembly, with the outcomes of the faults that landed on each line.
-
+// The source files and the disassembled functions that faults landed in.
+import { hash } from "node:crypto";
 import { basename } from "node:path";
+import type { FaultPlace } from "../../campaign/fault-places.js";
 import { disassemblyName, fileAndLine, sourceName } from "../../campaign/listings.js";
-import { secretsOf, shown } from "../../campaign/secrets.js";
+import { FIELDS, type Fields } from "../../campaign/run-filter.js";
+import { type ShownSource, shownSource } from "../../campaign/shown-source.js";
 import type { Store } from "../../campaign/store.js";
-import type { Counts } from "../../campaign/summary.js";
-import { DISASSEMBLY, SOURCE_LISTING, type SourceListing } from "../../schemas/listings.js";
-import type { Fault } from "../../schemas/program.js";
-import { sum } from "../../stats/sum.js";
-import { type Content, type Markup, markup } from "../markup.js";
-import { type Bin, byHarm, sumOf } from "../tally.js";
-import { counted, figure } from "../text.js";
-import { note, notice, runLinks } from "./parts.js";
-import type { Sites } from "./sites.js";
+import type { Summary } from "../../campaign/summary.js";
+import { DISASSEMBLY } from "../../schemas/listings.js";
+import { type Content, markup } from "../markup.js";
+import { counted } from "../text.js";
+import { byHarm, headsOf } from "./breakdowns.js";
+import { viewHref } from "./common/address.js";
+import { code, drawnCell } from "./common/cells.js";
+import { type ListedLine, type Listing, listingTable } from "./common/listing.js";
+import { PACKS, type Pane } from "./common/packed.js";
+import { figures, type Row, table } from "./common/table.js";
+import { jsonPack } from "./parts.js";
+import type { Bin, RunIndex, Site } from "./run-index.js";
 
-const SHOWN_LISTINGS = 12;
-const OPEN_LISTINGS = 3;
 /** Lines around each one that took a fault. */
 const CONTEXT = 4;
-const MOST_MARKED_LINES = 150;
+/** Of the worst listing, the summary shows so many of the worst lines, with so many around each. */
+const EXCERPT = { lines: 4, context: 2 };
 const MOST_CHARACTERS = 240;
-const COLUMNS = { SDC: "SDC", CORRUPTION: "caught", CRASH: "crash", HANG: "hang", NO_EFFECT: "no effect" };
+const PAGE_SIZE = 10;
 
 interface Line {
-  /** Its number, or its offset. */
   place: string;
   text: string;
-  bin?: Bin<Fault>;
+  bin?: Bin;
 }
 
-interface Listing {
-  title: string;
-  counts: Counts;
-  lines(): Line[];
-  warning?: string | false;
+function paneOf({ value }: Bin): string {
+  return `code-${hash("sha256", value).slice(0, 10)}`;
 }
 
-/** Line by line, so that a secret of several lines does not shift the rest. */
-function shownSource({ header }: Store, source: SourceListing): SourceListing {
-  return { ...source, text: shown(source.text.split("\n"), secretsOf(header)).join("\n") };
+function siteOf({ first }: Bin): Site {
+  return first.site as Site;
 }
 
-function grouped(bins: readonly Bin<Fault>[], keyOf: (site: Fault) => string): [string, Bin<Fault>[]][] {
-  const groups = new Map<string, Bin<Fault>[]>();
-  for (const bin of bins) {
-    const key = keyOf(bin.label);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)?.push(bin);
-  }
-  return [...groups];
-}
+export class Listings {
+  readonly #store: Store;
+  readonly #heads: Record<string, string>;
+  readonly #sources = new Map<string, ShownSource | undefined>();
 
-function fileOf({ source }: Fault): string {
-  return fileAndLine(source)?.file ?? "";
-}
-
-function sourceListing(file: string, { text, isNewer }: SourceListing, bins: Bin<Fault>[]): Listing {
-  const byLine = new Map(bins.map((bin) => [fileAndLine(bin.label.source)?.line, bin]));
-  return {
-    title: file,
-    counts: sumOf(bins),
-    lines: () =>
-      text.split(/\r?\n/).map((line, index) => ({ place: String(index + 1), text: line, bin: byLine.get(index + 1) })),
-    warning: isNewer && "This file is newer than the binary, so its lines may have moved.",
-  };
-}
-
-/** Where the campaign has kept no disassembly, the instructions that took faults stand alone. */
-function disassemblyListing(store: Store, name: string, bins: Bin<Fault>[]): Listing {
-  const { module = "", function: title = "" } = bins[0]?.label ?? {};
-  const lines = (): Line[] => {
-    const all = new Map<string, Line>(
-      (store.attachedJson(name, DISASSEMBLY) ?? []).map(([place, text]) => [place, { place, text }]),
-    );
-    for (const bin of bins) {
-      const { offset, source, instruction } = bin.label;
-      all.set(offset ?? `${source} ${instruction}`, { place: offset ?? basename(source), text: instruction, bin });
+  constructor(store: Store, summary: Summary) {
+    this.#store = store;
+    this.#heads = headsOf(summary);
+    const prefix = sourceName("");
+    for (const path of store.attachmentNames(prefix).map((name) => name.slice(prefix.length))) {
+      this.#sources.set(path, shownSource(store, path));
     }
-    const position = ({ place }: Line): number => Number(/\w+$/.exec(place)?.[0]);
-    return [...all.values()].sort((a, b) => position(a) - position(b));
-  };
-  return { title: `${title}${module && ` in ${basename(module)}`}, disassembled`, counts: sumOf(bins), lines };
-}
+  }
 
-function row({ place, text, bin }: Line): Markup {
-  const counts = Object.keys(COLUMNS).map(
-    (outcome) => markup`<td>${bin?.counts[outcome] && figure(bin.counts[outcome])}</td>`,
-  );
-  return markup`<tr class="${bin && (bin.counts.SDC ? "silent" : "hit")}">${counts}<td class="faint">${place}</td>
-<td class="code">${text.slice(0, MOST_CHARACTERS)}</td><td>${runLinks(bin?.examples.SDC?.slice(0, 1))}</td></tr>\n`;
-}
+  fieldsOf(site: Site, place: FaultPlace): Fields {
+    const file = this.#keptFile(site);
+    if (file !== undefined) return { [FIELDS.listing]: file };
+    const { offset, source, instruction } = site;
+    return {
+      [FIELDS.listing]: place.function,
+      [FIELDS.instruction]: `${place.function} at ${offset ?? `${source} ${instruction}`}`,
+    };
+  }
 
-function rows(lines: readonly Line[]): Content {
-  const marked = [...lines.entries()].flatMap(([index, { bin }]) => (bin ? [{ index, counts: bin.counts }] : []));
-  const around = ({ index }: { index: number }): number[] =>
-    Array.from({ length: 2 * CONTEXT + 1 }, (_, step) => index - CONTEXT + step);
-  const visible = new Set(marked.sort(byHarm).slice(0, MOST_MARKED_LINES).flatMap(around));
-  const gap = markup`<tr><td colspan="6" class="faint">⋮</td><td colspan="2"></td></tr>\n`;
-  return lines.map((line, index) => (visible.has(index) ? row(line) : (visible.has(index - 1) || index === 0) && gap));
-}
+  textAt(source: string): string | undefined {
+    const { file = "", line = 0 } = (this.#sources.size > 0 && fileAndLine(source)) || {};
+    return this.#sources.get(file)?.lines[line - 1]?.trim().slice(0, MOST_CHARACTERS);
+  }
 
-function drawn({ title, counts, lines, warning }: Listing, rank: number): Markup {
-  const total = sum(Object.values(counts));
-  const head = Object.values(COLUMNS).map((name) => markup`<th>${name}</th>`);
-  return markup`<details${rank < OPEN_LISTINGS && " open"}><summary><code>${title}</code>:
-<b>${figure(counts.SDC ?? 0)} SDC</b> from ${counted(total, "fault")}</summary>${warning && notice(warning)}
-<div class="wide"><table class="listing"><thead><tr>${head}<th></th><th></th><th>SDC run</th></tr></thead>
-<tbody>${rows(lines())}</tbody></table></div></details>\n`;
-}
+  /** The worst of the worst one, and a table that leads to them all. */
+  drawn(index: RunIndex): Content {
+    const all = index.bins(FIELDS.listing).sort(byHarm);
+    const [worst] = all;
+    if (!worst) return undefined;
+    const marked = this.#markedLines(index);
+    const listingOf = (bin: Bin, most?: number, context?: number): Listing =>
+      this.#listing(bin, marked.get(this.#keyOf(siteOf(bin))) ?? [], most, context);
+    const excerpt = listingOf(worst, EXCERPT.lines, EXCERPT.context);
+    const lineCount = marked.get(this.#keyOf(siteOf(worst)))?.length ?? 0;
+    const packs = all.map((bin) => {
+      const listing = listingOf(bin);
+      return jsonPack<Pane>(PACKS.pane(paneOf(bin)), { title: listing.title, listing });
+    });
+    return markup`<h3>The worst lines of ${code(excerpt.title)}</h3>${listingTable("worst-lines", excerpt)}
+<p><a href="${viewHref(paneOf(worst))}">Open it, with the ${counted(lineCount, "line")} that took faults</a></p>
+<h3>All code that took faults</h3>${this.#contents(all)}${packs}`;
+  }
 
-export function listings(store: Store, sites: Sites): Content {
-  const sources = grouped(sites.lines.bins, fileOf).flatMap(([file, bins]) => {
-    const source = store.attachedJson(sourceName(file), SOURCE_LISTING);
-    return source ? [sourceListing(file, shownSource(store, source), bins)] : [];
-  });
-  const files = new Set(sources.map(({ title }) => title));
-  const bare = sites.instructions.bins.filter(({ label }) => !files.has(fileOf(label)));
-  const functions = grouped(bare, (site) => disassemblyName(site.module ?? "", site.function));
-  const all = [...sources, ...functions.map(([name, bins]) => disassemblyListing(store, name, bins))].sort(byHarm);
-  const hidden = all.length - SHOWN_LISTINGS;
-  return [
-    all.slice(0, SHOWN_LISTINGS).map(drawn),
-    hidden > 0 && note(`${figure(hidden)} less harmful places are left out.`),
-  ];
+  #keptFile({ source }: Site): string | undefined {
+    const file = this.#sources.size > 0 ? fileAndLine(source)?.file : undefined;
+    return file !== undefined && this.#sources.has(file) ? file : undefined;
+  }
+
+  #keyOf(site: Site): string {
+    return this.#keptFile(site) ?? disassemblyName(site.module ?? "", site.function);
+  }
+
+  #titleOf(site: Site): string {
+    return this.#keptFile(site) ?? `${site.function}${site.module ? ` in ${basename(site.module)}` : ""}, disassembled`;
+  }
+
+  /** By the listing that they are in. */
+  #markedLines(index: RunIndex): Map<string, Bin[]> {
+    const ofSources = index.bins(FIELDS.line).filter((bin) => this.#keptFile(siteOf(bin)) !== undefined);
+    const marked = new Map<string, Bin[]>();
+    for (const bin of [...ofSources, ...index.bins(FIELDS.instruction)]) {
+      const key = this.#keyOf(siteOf(bin));
+      if (!marked.get(key)?.push(bin)) marked.set(key, [bin]);
+    }
+    return marked;
+  }
+
+  #contents(all: readonly Bin[]): Content {
+    const rowOf = (bin: Bin): Row => ({
+      cells: [
+        { content: markup`<a href="${viewHref(paneOf(bin))}">${code(this.#titleOf(siteOf(bin)))}</a>` },
+        ...Object.keys(this.#heads).map((outcome) =>
+          drawnCell({ count: bin.counts[outcome] ?? 0, runs: { [FIELDS.listing]: bin.value, outcome } }),
+        ),
+      ],
+    });
+    const columns = figures("file or function", ...Object.values(this.#heads));
+    return table({ id: "code", columns, rows: all.map(rowOf), className: "breakdown", pageSize: PAGE_SIZE });
+  }
+
+  #sourceLines({ lines }: ShownSource, bins: readonly Bin[]): Line[] {
+    const all = new Map(lines.map((text, at): [number, Line] => [at + 1, { place: String(at + 1), text }]));
+    for (const bin of bins) {
+      const line = fileAndLine(siteOf(bin).source)?.line ?? 0;
+      all.set(line, { place: String(line), text: lines[line - 1] ?? "(not in the file)", bin });
+    }
+    return [...all.values()];
+  }
+
+  /** Where the campaign has kept no disassembly, the instructions that took faults stand alone. */
+  #instructions(site: Site, bins: readonly Bin[]): Line[] {
+    const kept = this.#store.attachedJson(this.#keyOf(site), DISASSEMBLY) ?? [];
+    const all = new Map(kept.map(([place, text]): [string, Line] => [place, { place, text }]));
+    for (const bin of bins) {
+      const { offset, source, instruction } = siteOf(bin);
+      all.set(offset ?? bin.value, { place: offset ?? basename(source), text: instruction, bin });
+    }
+    const placed = [...all.values()].map((line) => ({ line, at: Number(/\w+$/.exec(line.place)?.[0]) }));
+    return placed.sort((a, b) => a.at - b.at).map(({ line }) => line);
+  }
+
+  /** It has the `most` worst of the lines that took faults, and their `context`. */
+  #listing(whole: Bin, bins: readonly Bin[], most = Infinity, context = CONTEXT): Listing {
+    const site = siteOf(whole);
+    const source = this.#sources.get(this.#keptFile(site) ?? "");
+    const lines = source ? this.#sourceLines(source, bins) : this.#instructions(site, bins);
+    const chosen = new Set(most < bins.length ? bins.toSorted(byHarm).slice(0, most) : bins);
+    const isShown = new Uint8Array(lines.length);
+    for (const [at, { bin }] of lines.entries()) {
+      if (bin && chosen.has(bin)) isShown.fill(1, Math.max(0, at - context), at + context + 1);
+    }
+    const outcomes = Object.keys(this.#heads);
+    const listed = ({ place, text, bin }: Line, at: number): ListedLine => {
+      const counts = outcomes.map((outcome) => bin?.counts[outcome] ?? 0);
+      const line: ListedLine = { place, text: text.slice(0, MOST_CHARACTERS) };
+      if (isShown[at - 1] === 0) line.followsGap = true;
+      return bin && counts.some(Boolean) ? Object.assign(line, { value: bin.value, counts }) : line;
+    };
+    return {
+      title: this.#titleOf(site),
+      field: source ? FIELDS.line : FIELDS.instruction,
+      heads: this.#heads,
+      lines: lines.flatMap((line, at) => (isShown[at] ? listed(line, at) : [])),
+      warning: source?.isNewer ? "This file is newer than the binary, so its lines may have moved." : undefined,
+    };
+  }
 }

@@ -1,110 +1,69 @@
-// The pieces that pages are made of.
+// The frame of a page.
 import { hash } from "node:crypto";
-import type { Rate } from "../../campaign/summary.js";
-import type { Interval } from "../../stats/wilson.js";
-import { type Cell, type Grid, hasInterval, intervalText, percent } from "../grid.js";
+import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { type Content, Markup, markup } from "../markup.js";
-import { figure } from "../text.js";
+import { idOf } from "./common/table.js";
 import { STYLE } from "./style.js";
+
+/** Near the start of every page whose address can hold a filter. */
+export const TAKES_FILTERS = '<meta name="upset-address" content="query">';
 
 export interface Section {
   title: string;
   body: Content;
 }
 
+export interface Page {
+  title: string;
+  header: Markup;
+  sections: Section[];
+  /** After those of the sections. */
+  links?: Content;
+  /** What only the script shows. */
+  hidden?: Markup[];
+}
+
 function allowed(text: string): string {
   return `'sha256-${hash("sha256", text, "base64")}'`;
 }
 
-/** Its policy lets the page load nothing, and run no script but its own. */
-export function pageStart(title: string, script = ""): Markup {
-  return markup`<!doctype html>
+export function pack(name: string, data: string | Uint8Array): Markup {
+  const packed = new Markup(gzipSync(data, { level: 2 }).toString("base64"));
+  return markup`<script type="text/plain" class="pack" data-name="${name}">${packed}</script>\n`;
+}
+
+export function jsonPack<T>(name: string, value: T): Markup {
+  return pack(name, JSON.stringify(value));
+}
+
+/** In pieces, as it can be too long for one string. Its policy lets it load nothing, and run no script but its own. */
+export function page({ title, header, sections, links, hidden = [] }: Page): Markup[] {
+  const script = readFileSync(new URL("./browser.js", import.meta.url), "utf8");
+  const start = markup`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
+${new Markup(TAKES_FILTERS)}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowed(STYLE)}; script-src ${allowed(script)}">
 <title>${title}</title>
 <style>${new Markup(STYLE)}</style>
-${script !== "" && markup`<script type="module">${new Markup(script)}</script>`}
+<script type="module">${new Markup(script)}</script>
 </head>
 <body>
+<nav><a href="#">Summary</a>${sections.map((each) => markup`<a href="#${idOf(each.title)}">${each.title}</a>`)}${links}</nav>
+<noscript><p class="notice">Without JavaScript, tables do not sort, and links do not lead to runs. upset export has the runs too.</p></noscript>
+<main aria-busy="true"><div id="summary">
+<header>${header}</header>
 `;
-}
-
-export const PAGE_END = markup`</body>\n</html>\n`;
-
-export function idOf(title: string): string {
-  return title.toLowerCase().replaceAll(/\W+/g, "-");
-}
-
-export function section({ title, body }: Section): Markup {
-  return markup`<section id="${idOf(title)}"><h2>${title}</h2>\n${body}</section>\n`;
-}
-
-export function notice(text: string, isAlarm = false): Markup {
-  return markup`<p class="notice${isAlarm && " alarm"}">${text}</p>\n`;
-}
-
-export function note(text: string | undefined): Content {
-  return text !== undefined && markup`<p class="faint">${text}</p>\n`;
-}
-
-export function runLinks(indexes: readonly number[] = []): Content {
-  return indexes.map((index, place) => markup`${place > 0 && ", "}<a href="#run-${index}">${index}</a>`);
-}
-
-/** The first cell of a row names it. */
-export function table(head: readonly Content[], rows: readonly Content[][], className = ""): Markup {
-  const row = ([name, ...cells]: Content[]): Markup =>
-    markup`<tr><th scope="row">${name}</th>${cells.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`;
-  const heading = head.map((cell) => markup`<th scope="col"${cell === "" && markup` class="plot"`}>${cell}</th>`);
-  return markup`<div class="wide"><table class="${className}"><thead><tr>${heading}</tr></thead>
-<tbody>${rows.map(row)}</tbody></table></div>\n`;
-}
-
-function whisker(from: string, to: string): Markup {
-  const end = (x: string): Markup => markup`<line class="whisker" x1="${x}" x2="${x}" y1="3" y2="13"/>`;
-  return markup`<line class="whisker" x1="${from}" x2="${to}" y1="8" y2="8"/>${end(from)}${end(to)}`;
-}
-
-/** On a scale from 0 to `most`. */
-export function bar(value: number, interval?: Interval, most = 1): Markup {
-  const at = (x: number): string => `${((100 * x) / most).toFixed(2)}%`;
-  return markup`<svg aria-hidden="true"><rect class="track" width="100%" height="16"/><rect class="bar" width="${at(value)}" height="16"/>${
-    interval && whisker(at(interval.low), at(interval.high))
-  }</svg>`;
-}
-
-export function rateBar(rate: Rate, most = 1): Content {
-  return rate.of > 0 && bar(rate.count / rate.of, hasInterval(rate) ? rate : undefined, most);
-}
-
-/** On a scale from `-most` to `most`, with a line at zero. */
-export function differencePlot(value: number, { low, high }: Interval, most: number): Markup {
-  const at = (x: number): string => `${(50 + (48 * x) / (most || 1)).toFixed(2)}%`;
-  const zero = markup`<line class="zero" x1="50%" x2="50%" y1="-8" y2="24"/>`;
-  return markup`<svg aria-hidden="true">${zero}${whisker(at(low), at(high))}<circle class="dot" cx="${at(value)}" cy="8" r="4"/></svg>`;
-}
-
-export function cell(content: Cell): Content {
-  if (typeof content === "string") return content;
-  if (typeof content === "number") return figure(content);
-  const { count, of } = content;
-  if (of === 0) return "";
-  return markup`<b>${percent(count / of)}</b> ${figure(count)}/${figure(of)}<small>${intervalText(content)}</small>`;
-}
-
-export function gridTable({ head, rows, note: text, isHistogram }: Grid): Content {
-  const drawn = (content: Cell): Content => [
-    isHistogram && typeof content === "object" && rateBar(content),
-    cell(content),
-  ];
   return [
-    table(
-      head,
-      rows.map((row) => row.map(drawn)),
+    start,
+    ...sections.map(
+      (each) => markup`<section id="${idOf(each.title)}"><h2>${each.title}</h2>\n${each.body}</section>\n`,
     ),
-    note(text),
+    markup`</div>\n<div id="pane" hidden></div></main>\n`,
+    ...hidden,
+    markup`</body>\n</html>\n`,
   ];
 }

@@ -1,15 +1,11 @@
 import { basename } from "node:path";
 import { fileAndLine } from "../../../campaign/listings.js";
+import { RUNTIME_FUNCTION, RUNTIME_MODULE } from "../../../host/c-runtime.js";
 import type { Place } from "../../../schemas/program.js";
 import type { RecordLayout } from "../record/builder.js";
 import type { ProcessShapes } from "../run/result.js";
 import { Symbolizer } from "../symbols/symbolizer.js";
 
-/** The libraries that come with the compiler. Nobody is going to put a check in one. */
-const RUNTIME = /^(lib(c|m|mvec|pthread|stdc\+\+|gcc_s|c\+\+|c\+\+abi)[.-]|ld-|\[vdso\])/;
-
-/** Names that are reserved for it, and its usual ways out, which a static program holds itself. */
-const RUNTIME_FUNCTION = /^(_IO_|__[a-z]|std::|(p?write|p?read|exit)$)/;
 /** What starts a program or a thread is no caller worth naming. */
 const STARTER = /^(__libc_start_\w+|start_thread)$/;
 
@@ -32,8 +28,9 @@ export interface Located {
   inRuntime: number;
 }
 
+/** Nobody is going to put a check there. */
 export function isRuntime({ module }: Place): boolean {
-  return RUNTIME.test(basename(module));
+  return RUNTIME_MODULE.test(basename(module));
 }
 
 function isOfRuntime({ place, hasLine, function: name }: Level): boolean {

@@ -1,0 +1,48 @@
+// What a page holds besides its markup. Each pack is gzipped, and unpacked when a view first needs it.
+import type { Listing } from "./listing.js";
+
+export const PACKS = {
+  settings: "settings",
+  /** The numbers of the listed runs, as gaps. Other packs name a run by its position among these. */
+  runs: "runs",
+  /** Its pack is `Postings`. */
+  field: (name: string): string => `field ${name}`,
+  stories: (number: number): string => `stories ${number}`,
+  /** Its pack is a `Breakdown`. */
+  rows: (table: string): string => `rows ${table}`,
+  /** Its pack is a `Pane`. */
+  pane: (id: string): string => `pane ${id}`,
+  download: (name: string): string => `download ${name}`,
+};
+
+/** The values of a field, and for each the positions of its runs, as gaps. */
+export type Postings = [values: string[], runs: number[][]];
+
+export type Pane = { title: string } & ({ html: string } | { listing: Listing });
+
+export interface Settings {
+  /** Where the campaign and the page were, when this was written. */
+  folder: string;
+  page: string;
+  /** The list's columns after the outcome. Each shows the first of its fields that a run has. */
+  columns: { head: string; fields: string[] }[];
+  /** Those that a story links to, for other runs like it. */
+  links: string[];
+  canDebug: boolean;
+  canExplain: boolean;
+  /** Set if the campaign has too many runs to list them all. */
+  whyPartial?: string;
+}
+
+/** Ascending numbers compress far better so. */
+export function toGaps(numbers: readonly number[]): number[] {
+  return numbers.map((number, at) => number - (numbers[at - 1] ?? 0));
+}
+
+export function fromGaps(gaps: readonly number[]): number[] {
+  let number = 0;
+  return gaps.map((gap) => {
+    number += gap;
+    return number;
+  });
+}
