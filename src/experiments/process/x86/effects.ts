@@ -59,6 +59,8 @@ export interface Effects {
   isMove: boolean;
   /** It moves a whole vector to memory or from there. */
   isCopy: boolean;
+  /** It works on doubles, or only moves. Its vectors are then compared in lanes of eight bytes. */
+  hasWideLanes: boolean;
   /** The register that it puts on the stack whole, or takes from there. */
   saves: number;
   restores: number;
@@ -222,6 +224,7 @@ export function effectsOf(instruction: Instruction): Effects {
     isVex: instruction.encoding !== EncodingKind.Legacy,
     isMove: MOVES.test(name),
     isCopy: COPIES.test(name) && memory.length === 1 && !instruction.hasOpMask,
+    hasWideLanes: MOVES.test(name) || /[ps]d$/.test(name),
     saves: NO_REGISTER,
     restores: NO_REGISTER,
   };

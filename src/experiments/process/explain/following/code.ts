@@ -23,6 +23,7 @@ export class Op {
   readonly special: Layout["special"];
   readonly isMove: boolean;
   readonly isCopy: boolean;
+  readonly hasWideLanes: boolean;
   readonly saves: number;
   readonly restores: number;
   readonly words: number;
@@ -58,6 +59,7 @@ export class Op {
     this.special = layout.special;
     this.isMove = layout.isMove;
     this.isCopy = layout.isCopy;
+    this.hasWideLanes = layout.hasWideLanes;
     this.saves = layout.saves;
     this.restores = layout.restores;
     this.words = layout.words;

@@ -21,3 +21,11 @@ export function differencesIn(mine: Int32Array, from: number, theirs: Int32Array
   }
   return wrong;
 }
+
+/**
+ * Sets both bits of each pair that has one. Whether the error in a double has reached its upper half is a matter of
+ * chance, and the shortcut would have to learn every combination.
+ */
+export function inPairs(words: number): number {
+  return 3 * ((words | (words >> 1)) & 0x5555);
+}

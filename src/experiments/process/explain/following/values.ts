@@ -7,7 +7,7 @@ import { FLAGS_REGISTER, isVector, MASKS, NO_REGISTER, VECTORS } from "../../x86
 import { type LoggedResult, type LoggedUse, NOT_LOGGED } from "../log-format.js";
 import type { Op } from "./code.js";
 import { Copies, wrongPieces } from "./copies.js";
-import { differencesIn, wrongBytes } from "./differences.js";
+import { differencesIn, inPairs, wrongBytes } from "./differences.js";
 import type { Fate } from "./fate.js";
 import type { Graph, Node, NodeKind, Sample, Tag } from "./graph.js";
 import type { Cursor } from "./logs.js";
@@ -24,9 +24,14 @@ const LOW_LANES = 0xf;
 /** Memory this close to a thread's last return address is taken for its stack. */
 const STACK_BYTES = 8 * 1024 ** 2;
 
+function wrongLanes({ hasWideLanes }: Op, word: number, bytes: number, faulty: Cursor, twin: Cursor): number {
+  const words = differencesIn(faulty.words, faulty.at + word, twin.words, twin.at + word, bytes / 4);
+  return hasWideLanes && bytes % 8 === 0 ? inPairs(words) : words;
+}
+
 /** A general register is wrong as a whole, or not at all. */
-function wrongParts({ register, parts, bytes, word }: LoggedResult, faulty: Cursor, twin: Cursor): number {
-  if (isVector(register)) return differencesIn(faulty.words, faulty.at + word, twin.words, twin.at + word, bytes / 4);
+function wrongParts(op: Op, { register, parts, bytes, word }: LoggedResult, faulty: Cursor, twin: Cursor): number {
+  if (isVector(register)) return wrongLanes(op, word, bytes, faulty, twin);
   return wrongBytes(faulty.words, faulty.at + word, twin.words, twin.at + word, bytes) & parts ? parts : 0;
 }
 
@@ -223,7 +228,7 @@ export class Values {
         this.#setRegister(thread, op, result, result.parts, result.parts === 0 ? 0 : this.#infer(thread, op));
         continue;
       }
-      const wrong = wrongParts(result, faulty, twin);
+      const wrong = wrongParts(op, result, faulty, twin);
       if (wrong !== 0 && tag === 0)
         tag = this.#restored(thread, op) || this.#confirm(thread, op, result.word, widthOf(result));
       this.#setRegister(thread, op, result, wrong, tag);
@@ -251,7 +256,7 @@ export class Values {
     if (op.isDefective || address !== thread.addressOf(use, twin.words, twin.at)) return false;
 
     const word = result?.word ?? use.valueWord;
-    const wrongWords = differencesIn(faulty.words, faulty.at + word, twin.words, twin.at + word, bytes / 4);
+    const wrongWords = wrongLanes(op, word, bytes, faulty, twin);
     const runs = result ? memory.runsIn(address, bytes) : this.#copies.runsStoredBy(thread, op, bytes);
     const pieces = wrongPieces(runs, bytes, wrongWords).map(({ offset, length, tag }) => {
       const node = this.#copies.nodeOf(thread, op, tag);
@@ -406,7 +411,7 @@ export class Values {
     }
 
     for (const result of op.results) {
-      const wrong = this.#count > 0 ? wrongParts(result, faulty, twin) : 0;
+      const wrong = this.#count > 0 ? wrongParts(op, result, faulty, twin) : 0;
       this.#setRegister(thread, op, result, wrong, wrong && this.#confirm(thread, op, result.word, result.bytes));
     }
     if (op.flags !== 0) this.#setFlags(thread.parts, thread.tags, op, this.#count > 0 ? this.#infer(thread, op) : 0);

@@ -2,7 +2,7 @@
 import type { Assembler } from "../../../x86/assembler.js";
 import { REGISTER_COUNT, VECTORS } from "../../../x86/effects.js";
 import { NOT_LOGGED } from "../../log-format.js";
-import type { Segment } from "../code.js";
+import type { Op, Segment } from "../code.js";
 import { CALLS } from "../contexts.js";
 import type { Tag } from "../graph.js";
 import { PAGE_BYTES, type TaggedRun, UNTAGGED_PAGE } from "../shadow.js";
@@ -82,23 +82,37 @@ function mixRegisters(code: Assembler, { registers }: Footprint): void {
   }
 }
 
-/** Which words differ between the two records, and which results of one or two bytes. */
-function mixDifferences(code: Assembler, { ops, starts, words }: Segment): void {
-  const narrow = ops.flatMap(({ results }, index) =>
-    results
-      .filter(({ register, parts, word }) => register < VECTORS && parts < 4 && word !== NOT_LOGGED)
-      .map(({ parts, word }) => ({
-        word: (starts[index] ?? 0) + word,
-        bits: (parts & 1) * 0xff + (parts >> 1) * 0xff00,
-      })),
-  );
-  const tests = [...Array.from({ length: words }, (_, word) => ({ word, bits: -1 })), ...narrow];
+/** A part of a record that `Values` compares as one: eight bytes, or some bits of four. */
+type Compared = { word: number; bits: number | "wide" };
+
+function comparedIn(word: number, bytes: number, isWide: boolean): Compared[] {
+  const [size, bits] = isWide && bytes % 8 === 0 ? ([8, "wide"] as const) : [4, -1];
+  const count = word === NOT_LOGGED ? 0 : Math.ceil(bytes / size);
+  return Array.from({ length: count }, (_, at) => ({ word: word + (at * size) / 4, bits }));
+}
+
+function comparedBy({ results, loads, stores, isCopy, hasWideLanes }: Op, start: number): Compared[] {
+  const ofResults = results.flatMap(({ register, parts, bytes, word }) => {
+    const isNarrow = register < VECTORS && parts < 4 && word !== NOT_LOGGED;
+    if (isNarrow) return { word, bits: (parts & 1) * 0xff + (parts >> 1) * 0xff00 };
+    return comparedIn(word, bytes, register < VECTORS || hasWideLanes);
+  });
+  const addresses = [...stores, ...(isCopy ? loads : [])].flatMap(({ word }) => comparedIn(word, 8, true));
+  const stored = stores.flatMap(({ valueWord, bytes }) => comparedIn(valueWord, bytes, true));
+  return [...ofResults, ...addresses, ...stored].map(({ word, bits }) => ({ word: start + word, bits }));
+}
+
+/** Which parts differ between the two records. */
+function mixDifferences(code: Assembler, { ops, starts }: Segment): void {
+  const tests = ops.flatMap((op, index) => comparedBy(op, starts[index] ?? 0));
   for (let from = 0; from < tests.length; from += 64) {
     code.op("31d2"); // xor edx, edx
     for (const { word, bits } of tests.slice(from, from + 64)) {
-      code.op("418b80").int32(offsetOf(word)).op("413381").int32(offsetOf(word)); // mov eax, [r8+word]; xor eax, [r9+word]
-      if (bits !== -1) code.op("25").int32(bits); // and eax, bits
-      code.op("f7d8").op("4811d2"); // neg eax; adc rdx, rdx
+      const rex = bits === "wide" ? "49" : "41";
+      code.op(`${rex}8b80`).int32(offsetOf(word)); // mov rax or eax, [r8+word]
+      code.op(`${rex}3381`).int32(offsetOf(word)); // xor rax or eax, [r9+word]
+      if (bits !== "wide" && bits !== -1) code.op("25").int32(bits); // and eax, bits
+      code.op("48f7d8").op("4811d2"); // neg rax; adc rdx, rdx
     }
     mix(code.op("4889d0")); // mov rax, rdx
   }
