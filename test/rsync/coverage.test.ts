@@ -1,4 +1,6 @@
 import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { argvOf } from "../../src/experiments/differential/scenario.ts";
 import { toSpec } from "../../src/suites/rsync/options.ts";
@@ -42,6 +44,32 @@ test("every option of the manual is passed, or has a reason not to be", () => {
   expect(rows.length).toBeGreaterThan(140);
   expect(rows.filter((names) => !names.some((name) => passed.has(name) || name in LEFT_OUT))).toEqual([]);
   expect(Object.keys(LEFT_OUT).filter((name) => passed.has(name))).toEqual([]);
+});
+
+test("every option that takes a number or a size gets 0", () => {
+  const help = execFileSync("rsync", ["--help"], { encoding: "utf8" });
+  const numeric = help.match(/^--[\w-]+(?==(NUM|SIZE|SECONDS|RATE|MINS|PORT)\b)/gm);
+  const passed = new Set(scenarios.flatMap(({ args }) => args));
+  expect(numeric.length).toBeGreaterThan(12);
+  // There is no protocol 0, and the two ends race to say so.
+  expect(numeric.filter((name) => !passed.has(`${name}=0`))).toEqual(["--protocol"]);
+});
+
+const CONFIG_MANUAL = "/usr/share/man/man5/rsyncd.conf.5.gz";
+
+test.for(["push", "pull"])("every parameter of rsyncd.conf has several values in a %s", (direction, { skip }) => {
+  skip(!existsSync(CONFIG_MANUAL), `there is no ${CONFIG_MANUAL}`);
+  const [, section] = /GLOBAL PARAMETERS"(.*)CONFIG DIRECTIVES"/s.exec(gunzipSync(readFileSync(CONFIG_MANUAL)));
+  const headings = section.match(/^\.IP "\\fB.*/gm).join("");
+  const parameters = headings.match(/(?<=\\fB).*?(?=\\fP)/g).map((name) => name.replaceAll("\\", ""));
+  const settings = new Set(
+    scenarios
+      .filter(({ lane }) => lane.includes(direction))
+      .flatMap(({ tree }) => tree.find(({ path }) => path === "etc/rsyncd.conf")?.text.split("\n") ?? []),
+  );
+  const valuesOf = (name) => [...settings].filter((setting) => setting.startsWith(`${name} =`));
+  expect(parameters.length).toBeGreaterThan(50);
+  expect(parameters.filter((name) => valuesOf(name).length < 2)).toEqual([]);
 });
 
 test("all has more scenarios than abdiff's, each named once, on every lane", () => {

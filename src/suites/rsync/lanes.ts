@@ -85,19 +85,27 @@ export function carries({ name, transport }: Lane, { lanes, args, sources = [], 
   );
 }
 
+/** It has to stand before the first module. */
+function isGlobal(setting: string): boolean {
+  return /^(motd|pid file|port|address|socket options|listen backlog|daemon |proxy protocol)/.test(setting);
+}
+
+/** An option would override the parameter of its name. */
+function daemonCommand({ module = [] }: Transfer): string[] {
+  const place = Object.entries({ address: "127.0.0.1", port: "{{port}}" })
+    .filter(([name]) => !module.some((setting) => setting.startsWith(`${name} =`)))
+    .map(([name, value]) => `--${name}=${value}`);
+  return [SERVER, "--daemon", "--no-detach", ...place, `--config=${CONFIG}`];
+}
+
 function daemonFiles(transport: Transport, { module = [] }: Transfer): Entry[] {
   if (!transport.module) return [];
   const settings = [
-    ...[
-      "log file = /dev/null",
-      "reverse lookup = no",
-      "use chroot = no",
-      ...module.filter((line) => line.startsWith("motd")),
-    ],
+    ...["log file = /dev/null", "reverse lookup = no", "use chroot = no", ...module.filter(isGlobal)],
     ...["[m]", "path = {{root}}", "read only = no", "munge symlinks = no"],
     // Started by root, a daemon would otherwise become nobody, and fail at every push.
     ...(process.getuid?.() === 0 ? ["uid = 0", "gid = 0"] : []),
-    ...[...transport.module, ...module.filter((line) => !line.startsWith("motd"))],
+    ...[...transport.module, ...module.filter((line) => !isGlobal(line))],
   ];
   return [
     { path: "etc/rsyncd.conf", text: `${settings.join("\n")}\n`, isScaffold: true },
@@ -126,9 +134,8 @@ export function scenarioOf(sweep: string, transfer: Transfer, lane: Lane): Scena
     ...[CLIENT, ...(transfer.printsItself ? [] : ["--stats", "-i"]), ...(transport?.args ?? [])],
     ...[...args, ...operands],
   ];
-  const daemon = [SERVER, "--daemon", "--no-detach", "--address=127.0.0.1", "--port={{port}}", `--config=${CONFIG}`];
   const steps: Step[] = [
-    ...(transport?.listens ? [{ argv: daemon, background: true }] : []),
+    ...(transport?.listens ? [{ argv: daemonCommand(transfer), background: true }] : []),
     { argv: command([ARGS]), stdin },
     ...after.map((next) => ("args" in next ? { argv: command(next.args.map(placed)) } : next)),
   ];

@@ -3,6 +3,9 @@ import { combinations, PAIRS } from "./cases/combinations.js";
 import * as files from "./cases/files.js";
 import * as links from "./cases/links.js";
 import * as manual from "./cases/manual.js";
+import * as modules from "./cases/modules.js";
+import { NUMBERS } from "./cases/numbers.js";
+import * as parameters from "./cases/parameters.js";
 import * as paths from "./cases/paths.js";
 import * as wire from "./cases/wire.js";
 import { carries, type Lane, LOCAL, lanesOf, MIXED_LANES, scenarioOf } from "./lanes.js";
@@ -34,6 +37,7 @@ const MANUAL = [
 const SSH = lanesOf("ssh");
 const DAEMON = lanesOf("daemon");
 const [DAEMON_PUSH, DAEMON_PULL] = DAEMON as [Lane, Lane];
+const TCP = lanesOf("tcpdaemon");
 const USUAL = [...SSH, ...DAEMON];
 
 function on(lanes: readonly Lane[], transfers: readonly Transfer[]): Crossing {
@@ -57,19 +61,24 @@ function everywhere(transfers: readonly Transfer[]): Sweep {
   return sweep(on([LOCAL, ...USUAL], transfers));
 }
 
-/** The names are abdiff's, but for `forms` and `mixed`. */
+/** The names are abdiff's, but for `daemonconf`, `forms`, `mixed` and `numbers`. */
 export const SWEEPS: Record<string, Sweep> = {
   options: sweep(on([LOCAL], manual.METADATA)),
   behavior: sweep(on([LOCAL], [...manual.BEHAVIOUR, ...manual.LINKS])),
   selection: sweep(on([LOCAL], manual.SELECTION)),
   recv: sweep(on([LOCAL], manual.DELETION)),
   misc: sweep(on([LOCAL], [...manual.OUTPUT, ...manual.CONNECTION])),
-  gaps: sampled([...paths.WRITTEN_FILES, ...paths.SPECIAL_FILES]),
+  gaps: sampled([...paths.WRITTEN_FILES, ...paths.SPECIAL_FILES, ...paths.PIPED_FILES]),
+  numbers: sweep(spreadOver([LOCAL, ...SSH, LOCAL, ...DAEMON, ...TCP], NUMBERS)),
 
   forms: {
     crossings: () => [spreadOver([LOCAL, ...SSH, LOCAL, ...DAEMON, LOCAL], MANUAL.flatMap(paths.inOtherForms))],
   },
-  pathshape: everywhere(paths.SOURCE_SHAPES),
+  pathshape: sweep(
+    on([LOCAL, ...USUAL], paths.SOURCE_SHAPES),
+    on([LOCAL], paths.STATEFUL_SHAPES),
+    spreadOver(USUAL, paths.STATEFUL_SHAPES),
+  ),
   destshape: everywhere(paths.DEST_SHAPES),
   name: everywhere(paths.NAMES),
   filesfrom: sampled(paths.LISTS),
@@ -87,7 +96,12 @@ export const SWEEPS: Record<string, Sweep> = {
   wire: sweep(on([LOCAL], wire.ALGORITHMS), spreadOver(SSH, wire.ALGORITHMS), spreadOver(DAEMON, wire.ALGORITHMS)),
 
   ssh: sweep(on(SSH, MANUAL)),
-  daemon: sweep(on(DAEMON, [...MANUAL, ...wire.MODULES])),
+  daemon: sweep(on(DAEMON, [...MANUAL, ...modules.MODULES])),
+  daemonconf: sweep(
+    on(DAEMON, parameters.OF_MODULES),
+    on(TCP, parameters.OF_LISTENING),
+    on(lanesOf("tcpdaemon-auth"), parameters.OF_PASSWORDS),
+  ),
   daemonsym: sweep(on([DAEMON_PUSH], links.IN_DESTINATION)),
   daemonpull: sweep(on([DAEMON_PULL], links.IN_SOURCE)),
   daemonesc: sweep(on(DAEMON, links.CONFINEMENT)),
@@ -105,7 +119,13 @@ export const SWEEPS: Record<string, Sweep> = {
     isExtra: true,
   },
 
-  priv: { ...sweep(on([LOCAL, ...USUAL], files.PRIVILEGED), on(DAEMON, wire.UNPRIVILEGED_MODULES)), isExtra: "root" },
+  priv: {
+    ...sweep(
+      on([LOCAL, ...USUAL], files.PRIVILEGED),
+      on(DAEMON, [...modules.UNPRIVILEGED_MODULES, ...parameters.PRIVILEGED]),
+    ),
+    isExtra: "root",
+  },
   daemonchroot: {
     ...sweep(spreadOver(lanesOf("daemon-chroot"), [...MANUAL, ...paths.PLACEMENT, ...files.PRIVILEGED])),
     isExtra: "root",

@@ -1,7 +1,7 @@
 // The same places, named in every way that users name them.
 import type { Entry } from "../../../schemas/scenario.js";
 import { RECEIVER_ROOT, SENDER_ROOT, type Transfer, transfer as t } from "../transfer.js";
-import { basisAt, dir, file, moved, OLDER, SOURCE, STALE, symlink } from "../trees.js";
+import { basisAt, dir, file, HARD_LINKS, hardlink, moved, OLDER, SOURCE, STALE, symlink } from "../trees.js";
 
 /** The transfer with both of its operands in each other form. Those that name their own are left alone. */
 export function inOtherForms(each: Transfer): Transfer[] {
@@ -132,6 +132,41 @@ export const SPECIAL_FILES: Transfer[] = [
   ...["--exclude-from=", "--include-from=", "--filter=merge "].map((option) => t(["-a", `${option}/dev/null`], STALE)),
 ];
 
+/** The first transfer has written a batch. Each of these commands then has a pipe where a file is usual. */
+const WITH_PIPES: [name: string, command: string][] = [
+  ...["/dev/stdin", "/dev/fd/0"].map((path): [string, string] => [
+    `--read-batch=${path}`,
+    `cat batch | rsync -ai --read-batch=${path} twin/`,
+  ]),
+  ["--read-batch from a FIFO", "cat batch > fifo & rsync -ai --read-batch=fifo twin/"],
+  ...["--write-batch", "--only-write-batch"].map((option): [string, string] => [
+    `${option} to a FIFO`,
+    `cat fifo > batch & rsync -a ${option}=fifo src/ twin/ && wait && rsync -ai --read-batch=batch twin/`,
+  ]),
+  ["--log-file to a pipe", "rsync -a --log-file=/dev/stdout --log-file-format='%o %n' src/ twin/ | cat"],
+  ...["--files-from", "--exclude-from", "--include-from"].map((option): [string, string] => [
+    `${option} a FIFO`,
+    `echo changed > fifo & rsync -ai ${option}=fifo src/ twin/`,
+  ]),
+];
+
+export const PIPED_FILES: Transfer[] = [
+  ...WITH_PIPES.map(([name, command]) =>
+    t(
+      "-a --write-batch=batch",
+      [...STALE, ...moved(STALE.slice(SOURCE.length), "dest", "twin"), { path: "fifo", type: "fifo" }],
+      {
+        ...{ name, lanes: /^local/, opaque: ["batch*", "fifo.sh"] },
+        after: [{ argv: ["sh", "-c", command] }],
+      },
+    ),
+  ),
+  t("-a --early-input=/dev/stdin", SOURCE, {
+    ...{ lanes: /daemon/, stdin: "early\n" },
+    module: ['early exec = cat > "$RSYNC_MODULE_PATH/heard"'],
+  }),
+];
+
 /** Folders on the way that may be entered and not listed, as home folders often are. */
 const UNLISTABLE = [...moved(moved(STALE, "src", "home/src"), "dest", "home/dest"), dir("home", { mode: 0o311 })];
 
@@ -153,6 +188,51 @@ export const SOURCE_SHAPES: Transfer[] = [
 ].flatMap((sources) =>
   ["-a", "-a -R"].map((args) => t(args, LINKED_SOURCE, { name: `${args} ${sources.join(" ")}`, sources })),
 );
+
+/** What these options do with one file depends on the files before it. */
+const STATEFUL: [args: string, tree: Entry[]][] = [
+  ["-H", HARD_LINKS],
+  ["-H --no-inc-recursive", HARD_LINKS],
+  ["-H --delete", [...HARD_LINKS, file("dest/one", { mtime: OLDER }), hardlink("dest/sub/three", "dest/one")]],
+  ["-H --link-dest=../aux", [...HARD_LINKS, file("aux/src/one")]],
+  ...["--delete-delay", "--delay-updates", "-b --backup-dir=old", "-y --no-whole-file", "-m"].map(
+    (args): [string, Entry[]] => [args, [...STALE, dir("src/empty")]],
+  ),
+];
+const THROUGH_A_LINK = `${SENDER_ROOT}/to-src`;
+const SEARCH_ONLY = { mode: 0o111 };
+
+export const STATEFUL_SHAPES: Transfer[] = [
+  ...STATEFUL.map(([args, tree]) =>
+    t(`-a ${args}`, moved(tree, "dest", "dest/src"), { name: `${args} src dest`, sources: ["src"], dest: "dest" }),
+  ),
+  t("-a -H", HARD_LINKS, { name: "-H src/one src/sub dest", sources: ["src/one", "src/sub"], dest: "dest" }),
+
+  // With -O, as the times that implied folders get depend on a race.
+  ...["-R", "-R --no-implied-dirs", "-R -k", "-R -K --delete"].flatMap((args) =>
+    ["/sub", "/sub/deep", "/./sub/deep"].map((rest) =>
+      t(`-a -O ${args}`, LINKED_SOURCE, {
+        name: `${args} by an absolute path through a link, to ${rest}`,
+        sources: [THROUGH_A_LINK + rest],
+      }),
+    ),
+  ),
+  t("-a --files-from=list", [...LINKED_SOURCE, file("list", { text: "new\nto-sub/deep\n" })], {
+    name: "--files-from by an absolute path through a link",
+    sources: [THROUGH_A_LINK],
+  }),
+
+  ...["", "-R", "--delete -b --backup-dir=../old", "--delay-updates"].flatMap((args) => [
+    t(`-a ${args}`, [...moved(STALE, "src", "home/user/src"), dir("home", SEARCH_ONLY)], {
+      name: `${args} from under a folder that cannot be listed`.trim(),
+      sources: [`${SENDER_ROOT}/home/user/./src/`],
+    }),
+    t(`-a ${args}`, [...moved(STALE, "dest", "home/user/dest"), dir("home", SEARCH_ONLY)], {
+      name: `${args} to under a folder that cannot be listed`.trim(),
+      dest: `${RECEIVER_ROOT}/home/user/dest/`,
+    }),
+  ]),
+];
 
 const DESTINATIONS = [
   ...SOURCE,
