@@ -122,6 +122,8 @@ async function prepare(session: Session, spec: unknown, baseSeed: Seed, settings
 
   const context = {
     profile,
+    inspect: async (variant: unknown): Promise<unknown> => (await executor.profile(variant)).profile,
+    folder: folder.path,
     log: hidingLog(session),
     secrets: Object.fromEntries(secrets.values),
     signal: hooks.signal,

@@ -41,6 +41,10 @@ export interface SetupContext {
 export interface PrepareContext<T extends Shapes> extends SetupContext {
   /** Makes a fault-free run on a worker. The first for each variant is kept for the campaign. */
   profile(variant: T["variant"]): Promise<Profiled<T>>;
+  /** Has a worker answer as for a profile, and keeps nothing of it. */
+  inspect(variant: T["variant"]): Promise<T["profile"]>;
+  /** The campaign's, for files that its runs will need. */
+  folder: string;
   /** The variables of `--env`, whose values the core hides in all that it shows. */
   secrets: Record<string, string>;
   /** The user's limit on a run. */

@@ -29,7 +29,7 @@ export function withComparisonOptions(command: Command): Command {
       .option("--scale <n>", "how many entries the big fixtures have (default: 2000)", decimal)
       .option("--loop", "go on with combinations of arguments, until --timelimit, --runs or Ctrl-C")
       .option("--fuzz <n>", "run this many random combinations, and nothing else", decimal)
-      .option("--runs <n>", "with --loop: how many scenarios", decimal)
+      .option("--runs <n>", "with --loop or --explore: how many scenarios", decimal)
       .option("--timelimit <seconds>", "start no more scenarios after this long", decimal)
       .option("--timeout <seconds>", "the limit on each step (default: 120 for B; for A, from B's time)", decimal)
       .option("--seed <n>", "for the random combinations (default: drawn, and printed)", exactNumber)
@@ -40,11 +40,11 @@ export function withComparisonOptions(command: Command): Command {
 }
 
 export async function compareOrList<Options extends ComparisonOptions & CampaignOptions>(
-  { list, ...options }: Options & { list?: boolean },
+  { list, ...options }: Options & { list?: boolean; explore?: boolean },
   listOf: (options: Options) => Promise<ListedScenario[]>,
   run: (options: Options & Hooks) => Promise<CampaignResult>,
 ): Promise<void> {
-  if (!list) return follow((hooks) => run({ ...(options as Options), ...hooks }), options.loop);
+  if (!list) return follow((hooks) => run({ ...(options as Options), ...hooks }), options.loop || options.explore);
   const rows = (await listOf(options as Options)).map(({ name, lane, args }) => [name, lane, args.join(" ")]);
   process.stdout.write(rows.map((row) => `${row.map(oneLine).join("\t")}\n`).join(""));
 }

@@ -3,3 +3,8 @@ export function globOf(pattern: string): RegExp {
   const escaped = pattern.replaceAll(/[^\w*?]/g, (character) => `\\${character}`);
   return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`, "s");
 }
+
+/** The regular expression that matches just this text. */
+export function escapedPattern(text: string): string {
+  return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}

@@ -3,8 +3,6 @@ import { parse, TomlError } from "smol-toml";
 import { messageOf, UsageError } from "./errors.js";
 import { toBytes } from "./names.js";
 
-const MOST_BYTES = 1024 ** 2;
-
 export interface TomlFile {
   content: Record<string, unknown>;
   /** For what parsing loses, such as whether a number was written in octal. */
@@ -12,10 +10,11 @@ export interface TomlFile {
 }
 
 /** Reads a user's TOML file. An error names the file, and the line where there is one. */
-export function readToml(path: string): TomlFile {
+export function readToml(path: string, mostMebibytes = 1): TomlFile {
   try {
     const stats = statSync(toBytes(path));
-    if (stats.size > MOST_BYTES || stats.isCharacterDevice()) throw new Error("it may be at most 1 MiB");
+    if (stats.size > mostMebibytes * 1024 ** 2 || stats.isCharacterDevice())
+      throw new Error(`it may be at most ${mostMebibytes} MiB`);
     // The decoder drops a byte-order mark. The parser would keep the CRs of a string that has several lines.
     const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(toBytes(path))).replaceAll("\r\n", "\n");
     return { content: parse(text, { integersAsBigInt: "asNeeded" }), text };

@@ -112,6 +112,8 @@ export const DIFF = kind({
   workers: differential.workersFor(diff.source),
   otherBuilds: differential.otherBuildsFor(diff.source),
   options: diffOptions.DIFF_OPTIONS,
+  usualRuns: (options: diffOptions.DiffOptions & { timelimit?: number }): number =>
+    options.explore && options.timelimit === undefined ? diffOptions.EXPLORED_RUNS : TWO_BUILDS.usualRuns(options),
   toSpec: diffOptions.toSpec,
 });
 

@@ -1,5 +1,6 @@
 // What campaigns that compare two builds store. `upset diff` and `upset rsync` differ only in their specs.
 import { z } from "zod";
+import { EXPLORATION, RECIPE } from "./exploration.js";
 import { unpackScenarios } from "./packed-scenarios.js";
 import { SCENARIO } from "./scenario.js";
 import { firstIssue } from "./validate.js";
@@ -58,6 +59,11 @@ const DIFF_SPEC = z.object({
     expectExit: z.array(z.number()),
     atime: z.boolean(),
   }),
+  /** `surveySeconds` is how long it may take to learn the program. */
+  explore: z.object({ surveySeconds: z.number().optional() }).optional(),
+  /** The command, and the folder that it was given in. */
+  record: z.object({ command: z.string(), cwd: z.string() }).optional(),
+  saveSuite: z.string().optional(),
 });
 export type DiffSpec = z.infer<typeof DIFF_SPEC>;
 
@@ -95,6 +101,12 @@ const SUITE_SETTINGS = z.object({
   origin: z.enum(["explored", "recorded"]).optional(),
   /** The one name of each option, by each of its spellings. */
   synonyms: z.record(z.string(), z.string()).optional(),
+  /** What the scenarios are made from, as the campaign goes. */
+  exploration: EXPLORATION.optional(),
+  /** On each step of B, if it is not the usual limit. Time spent waiting for a core does not count. */
+  limitMs: z.number().optional(),
+  /** Where the scenarios are written as a suite, at the end. */
+  saveSuite: z.string().optional(),
 });
 export type SuiteSettings = z.infer<typeof SUITE_SETTINGS>;
 
@@ -132,7 +144,7 @@ const BASELINE = z.object({
 });
 export type DiffBaseline = z.infer<typeof BASELINE>;
 
-const PLAN = z.object({ scenario: SCENARIO });
+const PLAN = z.object({ scenario: SCENARIO, recipe: RECIPE.optional() });
 export type DiffPlan = z.infer<typeof PLAN>;
 
 const VALUE = z.union([z.string(), z.number()]);

@@ -3,7 +3,7 @@ import { z } from "zod";
 export const ENTRY_TYPES = ["file", "dir", "symlink", "hardlink", "fifo", "socket", "char", "block"] as const;
 
 /** One thing in a starting tree. The folders above it are made as needed. */
-const ENTRY = z.object({
+export const ENTRY = z.object({
   path: z.string(),
   /** A file by default. */
   type: z.enum(ENTRY_TYPES).optional(),

@@ -14,11 +14,16 @@ const MOST_SYMPTOMS = 100;
 /** So many symptoms are shrunk at once. What they turn out to need can spare the later ones that. */
 const WAVE = 8;
 
+/** What can have a cause of its own, though it shows only beside another difference. */
+const APART = ["symlink", "hardlinks", "mode", "owner", "acl", "xattrs", "mtime"];
+
 /** A regression, with only what grouping needs: a long campaign can have very many. */
 export interface Case {
   index: number;
   traits: string[];
   isOfData: boolean;
+  /** Those of `APART` in which it differs. */
+  observables: string[];
   /** Lower is simpler. */
   complexity: number;
 }
@@ -54,9 +59,14 @@ function causeOf(symptom: string, scenario: Scenario, verdict: DiffVerdict, base
   return { symptom, scenario, verdict, differences: verdict.differences, needs, cases: [], kin: [] };
 }
 
-async function shrunk(run: PlannedRun<DiffShapes<unknown>>, symptom: string, context: Context): Promise<Cause> {
+async function shrunk(
+  run: PlannedRun<DiffShapes<unknown>>,
+  symptom: string,
+  context: Context,
+  focus?: string,
+): Promise<Cause> {
   const verdict = verdictOf(run);
-  const attempt = await context.attempt({ scenario: run.plan.scenario, shrink: verdict });
+  const attempt = await context.attempt({ ...run.plan, shrink: verdict, focus });
   const result = attempt.kind === "finished" ? attempt.result : undefined;
   const { scenario = run.plan.scenario, firstBad } = result?.shrunk ?? {};
   return { ...causeOf(symptom, scenario, result ?? verdict, context.baseline), firstBad };
@@ -96,7 +106,8 @@ function casesBySymptom(runs: Iterable<RecordedRun<DiffShapes<unknown>>>, contex
     const traits = traitsOf(scenario, context.baseline.synonyms);
     const complexity = 1000 * Number(scenario.lane !== "local") + 10 * traits.length + scenario.steps.length;
     const cases = bySymptom.get(record.symptom) ?? [];
-    cases.push({ index, traits, complexity, isOfData: isData(record.differences[0] as Difference) });
+    const observables = APART.filter((name) => record.differences.some(({ observable }) => observable === name));
+    cases.push({ index, traits, observables, complexity, isOfData: isData(record.differences[0] as Difference) });
     bySymptom.set(record.symptom, cases);
   }
   for (const cases of bySymptom.values()) cases.sort((x, y) => x.complexity - y.complexity);
@@ -127,6 +138,28 @@ function joined(causes: readonly Cause[], isMachineMade: boolean): Cause[] {
   return heads;
 }
 
+/**
+ * A cause that shows nearly everywhere can cover one that needs more, such as a lost owner beside a lost time. Moves
+ * such cases to causes of their own, and gives those.
+ */
+async function coveredBy(cause: Cause, all: readonly Cause[], context: Context): Promise<Cause[]> {
+  const mainOf = ({ differences }: Cause): string => differences[0]?.observable ?? "";
+  // Much else follows from these.
+  if (["exit", "type"].includes(mainOf(cause))) return [];
+  const known = [...all.map(mainOf), ...cause.differences.map(({ observable }) => observable)];
+  const covered: Cause[] = [];
+  for (const name of APART.filter((each) => !known.includes(each))) {
+    const cases = cause.cases.filter(({ observables }) => observables.includes(name));
+    const [first] = cases;
+    if (!first || cases.length === cause.cases.length) continue;
+    const own = await shrunk(context.run(first.index), `${name} differs`, context, name);
+    if (own.needs.every((need) => cause.needs.includes(need))) continue;
+    cause.cases = cause.cases.filter(({ observables }) => !observables.includes(name));
+    covered.push({ ...own, cases });
+  }
+  return covered;
+}
+
 /** Groups the regressions by cause, the commonest first, and shrinks a scenario for each. */
 export async function findCauses(runs: Iterable<RecordedRun<DiffShapes<unknown>>>, context: Context): Promise<Cause[]> {
   const { plainFindings, origin } = context.baseline;
@@ -144,5 +177,6 @@ export async function findCauses(runs: Iterable<RecordedRun<DiffShapes<unknown>>
     found.push(...(await Promise.all(wave)).flat());
   }
   const causes = plainFindings ? joined(found, origin !== undefined) : found;
+  if (origin !== undefined) for (const cause of [...causes]) causes.push(...(await coveredBy(cause, causes, context)));
   return causes.sort((x, y) => y.cases.length - x.cases.length || (x.cases[0]?.index ?? 0) - (y.cases[0]?.index ?? 0));
 }

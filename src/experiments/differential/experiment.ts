@@ -1,11 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import type { WorkerNeeds } from "../../campaign/executor.js";
-import type { Experiment, PrepareContext, Prepared } from "../../campaign/experiment.js";
+import type { Experiment, FinishContext, PrepareContext, Prepared, RecordedRun } from "../../campaign/experiment.js";
 import type { Sharing } from "../../campaign/manifest.js";
 import type { OtherBuilds } from "../../campaign/other-builds.js";
 import { UsageError } from "../../host/errors.js";
 import { nearMatches } from "../../host/near-matches.js";
 import { plural } from "../../host/plural.js";
+import type { Finding } from "../../schemas/campaign.js";
 import type { Build, DiffSettings } from "../../schemas/differential.js";
 import { packScenarios, unpackScenarios } from "../../schemas/packed-scenarios.js";
 import type { Scenario } from "../../schemas/scenario.js";
@@ -17,7 +18,7 @@ import { DiffRecordBuilder } from "./record-builder.js";
 import { DiffRunner } from "./runner.js";
 import type { Suite } from "./scenario.js";
 import { takenBySuite } from "./secrets.js";
-import { type DiffShapes, OUTCOMES } from "./spec.js";
+import { type DiffShapes, type Explorer, OUTCOMES } from "./spec.js";
 
 /** Small jobs spend most of their time asleep. In a short campaign, more workers would not repay their start. */
 const WORKERS_PER_CORE = { short: 3, long: 8 };
@@ -25,11 +26,21 @@ const WORKERS_PER_CORE = { short: 3, long: 8 };
 const SETTLING_MS = 2100;
 const MOST_WARNINGS = 10;
 
+export type Preflight = PrepareContext<DiffShapes<unknown>>;
+
 /** Knowledge of what two builds of one program should do alike. */
 export interface DiffSuite<Spec extends DiffSettings> {
   kind: string;
   module: string;
-  load(spec: Spec): Suite | Promise<Suite>;
+  /** There is no preflight where the scenarios are only listed. */
+  load(spec: Spec, preflight?: Preflight): Suite | Promise<Suite>;
+  explorer?: Explorer;
+  /** Writes the scenarios to the baseline's `saveSuite`. */
+  save?(
+    runs: Iterable<RecordedRun<DiffShapes<unknown>>>,
+    context: FinishContext<DiffShapes<unknown>>,
+    findings: readonly Finding[],
+  ): void;
   /** The scripts that ship with a build. */
   scriptsBeside?(path: string): Build["scripts"];
   /** Whether it will run for minutes. */
@@ -37,11 +48,16 @@ export interface DiffSuite<Spec extends DiffSettings> {
 }
 
 /** The suite, with only the scenarios that `--only` finds by their name and lane. */
-export async function selected<Spec extends DiffSettings>({ load }: DiffSuite<Spec>, spec: Spec): Promise<Suite> {
-  const suite = await load(spec);
+export async function selected<Spec extends DiffSettings>(
+  { load }: DiffSuite<Spec>,
+  spec: Spec,
+  preflight?: Preflight,
+): Promise<Suite> {
+  const suite = await load(spec, preflight);
   const { only = "" } = spec;
   const scenarios = suite.scenarios.filter(({ name, lane }) => `${name} ${lane}`.includes(only));
-  const warnings = [...(suite.warnings ?? []), ...(spec.loop ? [] : idleEntries(spec.allow, suite.scenarios))];
+  const isEndless = spec.loop !== undefined || suite.exploration !== undefined;
+  const warnings = [...(suite.warnings ?? []), ...(isEndless ? [] : idleEntries(spec.allow, suite.scenarios))];
   if (scenarios.length > 0) return { ...suite, scenarios, warnings };
   const near = nearMatches(only, new Set(suite.scenarios.flatMap(({ name, lane }) => [lane, ...name.split(/[: ]/)])));
   const hint = near.length > 0 ? `Near matches: ${near.join(", ")}` : "--list shows them.";
@@ -51,16 +67,17 @@ export async function selected<Spec extends DiffSettings>({ load }: DiffSuite<Sp
 async function prepare<Spec extends DiffSettings>(
   source: DiffSuite<Spec>,
   spec: Spec,
-  { log, signal, secrets: asked }: PrepareContext<DiffShapes<Spec>>,
+  preflight: Preflight,
 ): Promise<Prepared<DiffShapes<Spec>>> {
-  const { scenarios, warnings = [], ...suite } = await selected(source, spec);
+  const { log, signal, secrets: asked } = preflight;
+  const { scenarios, warnings = [], ...suite } = await selected(source, spec, preflight);
   for (const warning of [...new Set(warnings)].slice(0, MOST_WARNINGS)) log(`warning: ${warning}`);
   const { a, b, builds, env, repeat, cost, scale, allow, loop, keep } = spec;
   const packed = packScenarios(scenarios);
   const secrets = { ...takenBySuite(scenarios, process.env), ...asked };
   const settings = { a, b, builds, env, repeat, cost, scale, allow, loop, keep };
   const baseline = { ...suite, ...settings, secrets, scenarios: packed, plainFindings: true };
-  log(`A is ${a.path}, and B is ${b.path}; ${plural(scenarios.length, "scenario")}`);
+  log(`A is ${a.path}, and B is ${b.path}${suite.exploration ? "" : `; ${plural(scenarios.length, "scenario")}`}`);
 
   const copied = scenarios.flatMap(({ tree }) =>
     tree.filter(({ from, mtime }) => from !== undefined || typeof mtime === "string"),
@@ -72,7 +89,7 @@ async function prepare<Spec extends DiffSettings>(
 
   const inputs = copied.flatMap(({ from }) => from ?? []);
   const binaries = [...new Set([...[a, b, ...builds].map(({ path }) => path), ...inputs])];
-  return { baseline, binaries, repeatable: true, size: loop ? undefined : scenarios.length };
+  return { baseline, binaries, repeatable: true, size: loop || suite.exploration ? undefined : scenarios.length };
 }
 
 /** The experiment that does each of a suite's jobs with two builds. */
@@ -90,15 +107,20 @@ export function differentialExperiment<Spec extends DiffSettings>(
     requirements: () => [],
     prepare: (spec, context) => prepare(source, spec, context),
     plan: (baseline, index, rng) => {
+      if (baseline.exploration && source.explorer) return source.explorer.plan(baseline.exploration, index, rng);
       const [scenarios, { loop, loopArgs }] = [unpackScenarios(baseline.scenarios), baseline];
       if (!loop) return { scenario: scenarios[index] as Scenario };
       const isRandom = loop === "random" || index % 2 === 1;
       return { scenario: isRandom ? random(scenarios, loopArgs, rng) : systematic(scenarios, loopArgs, index / 2) };
     },
 
-    createRunner: (context) => new DiffRunner(context),
+    createRunner: (context) => new DiffRunner(context, source.explorer),
     createRecordBuilder: (_spec, baseline) => new DiffRecordBuilder(baseline),
-    finish: async (runs, context) => findingsOf(await findCauses(runs, context), context),
+    finish: async (runs, context) => {
+      const findings = findingsOf(await findCauses(runs, context), context);
+      if (context.baseline.saveSuite !== undefined) source.save?.(runs, context, findings);
+      return findings;
+    },
   };
 }
 
@@ -109,7 +131,8 @@ export const sharing: Sharing<DiffShapes<DiffSettings>> = {
       ...scenario,
       tree: tree.map((entry) => (typeof entry.mtime === "string" ? entry.path : entry)),
     }));
-    return { ...baseline, secrets: undefined, plainFindings: undefined, scenarios };
+    const exploration = baseline.exploration && { ...baseline.exploration, inputs: undefined };
+    return { ...baseline, secrets: undefined, plainFindings: undefined, scenarios, exploration };
   },
 };
 

@@ -2,7 +2,7 @@ import type { FinishContext } from "../../campaign/experiment.js";
 import { EXAMPLES, findingFiles } from "../../campaign/findings.js";
 import type { Finding } from "../../schemas/campaign.js";
 import type { Cause } from "./causes.js";
-import { optionOf } from "./needs.js";
+import { isCondition, optionOf } from "./needs.js";
 import { offeredEntries } from "./offer.js";
 import { recordOf } from "./record-builder.js";
 import { reproducer } from "./reproducer.js";
@@ -32,11 +32,13 @@ function plainWords(cause: Cause, all: readonly Cause[], { baseline, run }: Cont
   const records = cases.slice(0, MOST_RECORDS).map(({ index }) => run(index).record);
   const isWritten = baseline.origin === undefined;
   const isOfOneSweep = records.every(({ sweep }) => sweep === scenario.sweep && !NAMELESS.includes(sweep));
-  const others = new Map(kin.map((each) => [each.needs.join(), each.scenario.args]));
-  others.delete(cause.needs.join());
+  const optionsOf = ({ needs }: Cause): string[] => needs.filter((need) => !isCondition(need));
+  // One that only adds options to the finding's own is no other way to bring it about.
+  const isOther = (each: Cause): boolean => !optionsOf(cause).every((option) => each.needs.includes(option));
+  const others = new Map(kin.filter(isOther).map((each) => [optionsOf(each).join(), each.scenario.args]));
   const title = titleOf(differences, {
     scenario,
-    alternatives: cause.needs.length === 0 ? [] : [...others.values()].filter(({ length }) => length > 0),
+    alternatives: [...others.values()].filter(({ length }) => length > 0),
     sweep: isWritten && isOfOneSweep ? scenario.sweep : undefined,
     isIntermittent: verdict.intermittent !== undefined,
   });

@@ -39,16 +39,20 @@ function numbersFrom(seed: number, size: number): Buffer {
   return known.subarray(0, size);
 }
 
-/** A sparse original gives a sparse copy. */
-function copyInto(fd: number, from: Buffer): void {
-  const bytes = readFileSync(from);
-  const isSparse = statSync(from).blocks * 512 < bytes.length;
+/** In a sparse file, blocks of zeros become holes. */
+export function writeBytes(fd: number, bytes: Buffer, isSparse: boolean): void {
   const step = isSparse ? BLOCK.length : Math.max(1, bytes.length);
   for (let at = 0; at < bytes.length; at += step) {
     const part = bytes.subarray(at, at + step);
     if (!isSparse || !part.equals(BLOCK.subarray(0, part.length))) writeSync(fd, part, 0, part.length, at);
   }
   ftruncateSync(fd, bytes.length);
+}
+
+/** A sparse original gives a sparse copy. */
+function copyInto(fd: number, from: Buffer): void {
+  const bytes = readFileSync(from);
+  writeBytes(fd, bytes, statSync(from).blocks * 512 < bytes.length);
 }
 
 function writeContent(path: Buffer, { hole = 0, size = 0, seed = 1, text = "", from }: Entry, places: Places): void {

@@ -36,16 +36,26 @@ function messageIn({ differences }: Shrunk): string | undefined {
   return (message.match(/[a-z]{2,}/gi) ?? []).length >= TELLING_WORDS ? message : undefined;
 }
 
+function kindOf({ differences: [main] }: Shrunk): string | undefined {
+  return main && (isData(main) ? "data" : main.observable);
+}
+
 function areTheSameInDetail(x: Shrunk, y: Shrunk): boolean {
   const isDetailed = x.differences.some(({ observable }) => TREE_OBSERVABLES.has(observable) || isText(observable));
   return isDetailed && JSON.stringify(x.differences) === JSON.stringify(y.differences);
 }
 
-/** `isMachineMade` where nobody wrote the scenarios, so that their names do not tell what each is about. */
+/**
+ * `x` needs no more than `y`. `isMachineMade` where nobody wrote the scenarios, so that their names do not tell what
+ * each is about.
+ */
 export function shareCause(x: Shrunk, y: Shrunk, isMachineMade: boolean): boolean {
   if (messageIn(x) !== undefined && messageIn(x) === messageIn(y)) return true;
   if (isMachineMade && areTheSameInDetail(x, y)) return true;
+  const isWithin = isMachineMade && x.needs.length > 0 && x.needs.every((need) => y.needs.includes(need));
+  if (isWithin && x.differences[0]?.observable !== "exit" && kindOf(x) === kindOf(y)) return true;
   if (x.needs.join("\0") !== y.needs.join("\0") || x.scenario.lane !== y.scenario.lane) return false;
+  if (isMachineMade && kindOf(x) === "stderr" && kindOf(y) === "stderr") return true;
   if (x.needs.length === 0 && !isMachineMade && x.scenario.sweep !== y.scenario.sweep) return false;
   const [inX, inY] = [signsOf(x.differences), signsOf(y.differences)];
   return inX.includes(inY[0] as string) || inY.includes(inX[0] as string);

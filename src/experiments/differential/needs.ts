@@ -5,6 +5,7 @@ import { withFolders } from "./scenario.js";
 /** The one name of each option, by each of its spellings. */
 export type Synonyms = Readonly<Record<string, string>>;
 
+const WHEN = "when ";
 const SUBCOMMAND = /^[a-z][a-z-]+$/;
 
 /** An option without its value, which often only names a place. */
@@ -15,7 +16,11 @@ export function optionOf(arg: string, synonyms: Synonyms = {}): string {
 }
 
 function conditionsOf({ conditions = {} }: Scenario): string[] {
-  return Object.keys(conditions).map((aspect) => `when ${aspect}`);
+  return Object.keys(conditions).map((aspect) => WHEN + aspect);
+}
+
+export function isCondition(trait: string): boolean {
+  return trait.startsWith(WHEN);
 }
 
 export function traitsOf(scenario: Scenario, synonyms?: Synonyms): string[] {
@@ -29,6 +34,6 @@ export function needsOf(scenario: Scenario, synonyms?: Synonyms): string[] {
   const options = args.filter((arg) => /^-[^-]|^--./.test(arg)).map((arg) => optionOf(arg, synonyms));
   const words = args.filter((arg) => !/^-|\//.test(arg) && !names.has(arg));
   const subcommand = words.filter((word) => word === args[0] && SUBCOMMAND.test(word));
-  const needs = [...subcommand, ...(options.length > 0 ? options : conditionsOf(scenario))];
+  const needs = [...subcommand, ...options, ...conditionsOf(scenario)];
   return [...new Set(needs.length > 0 ? needs : words.slice(0, 1))].sort();
 }

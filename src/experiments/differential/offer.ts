@@ -1,4 +1,5 @@
 // The entries of an allowlist that would excuse a finding, and as little else as can be told from its scenarios.
+import { escapedPattern } from "../../host/glob.js";
 import type { Secrets } from "../../host/secrets.js";
 import type { Difference, DiffRecord, Value } from "../../schemas/differential.js";
 import { withoutLoopPrefix } from "./allowlist.js";
@@ -24,12 +25,8 @@ export interface Offer {
   secrets: Secrets;
 }
 
-function escaped(text: string): string {
-  return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-}
-
 function literalPattern(text: string): string {
-  return text.split(UNWRITABLE).map(escaped).join("[^]*");
+  return text.split(UNWRITABLE).map(escapedPattern).join("[^]*");
 }
 
 /** A message as it would be about other files and numbers. */

@@ -46,14 +46,14 @@ export const COMPARISON_OPTIONS = {
 
 /** `isListing` lets the builds be missing. `ownObservables` are those that the suite reads out of stdout. */
 export function toSettings(
-  options: ComparisonOptions & { runs?: number; margin?: unknown },
+  options: ComparisonOptions & { runs?: number; margin?: unknown; explore?: boolean },
   isListing = false,
   ownObservables: readonly string[] = [],
 ): DiffSettings {
   const { cwd = ".", builds = [], a = builds.at(-1), b = builds[0], loop, fuzz = 0, allow = [] } = options;
   if (options.margin !== undefined) throw new UsageError("--margin is for campaigns that sample");
-  if (options.runs !== undefined && !loop)
-    throw new UsageError("--runs is for --loop. To run fewer scenarios, pass --only.");
+  if (options.runs !== undefined && !loop && !options.explore)
+    throw new UsageError("--runs is for --loop and --explore. To run fewer scenarios, pass --only.");
   if (loop && fuzz > 0) throw new UsageError("give --loop or --fuzz, not both");
   if (builds.length === 1) throw new UsageError("--builds must name at least two, the oldest first");
 

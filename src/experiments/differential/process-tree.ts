@@ -21,6 +21,11 @@ export function sleep(ms: number): void {
   poll(null, 0, ms);
 }
 
+/** A descriptor that stands for it. */
+export function openProcess(pid: number): number {
+  return checked("pidfd_open", syscall(PIDFD_OPEN, pid, 0));
+}
+
 function descendants(): number[] {
   const children = new Map<number, number[]>();
   for (const name of readdirSync("/proc").filter((each) => /^\d/.test(each))) {
@@ -32,8 +37,13 @@ function descendants(): number[] {
   return found.slice(1);
 }
 
+/** The longest that any of the run's processes has waited for a core. */
+export function longestQueuedMs(): number {
+  return Math.max(0, ...descendants().map((pid) => Number(procFile(pid, "schedstat").split(" ")[1] ?? 0) / 1e6));
+}
+
 /** Empty once the process or the descriptor is gone. */
-function fileOf(pid: number, fd: number): string {
+export function fileOf(pid: number, fd: number): string {
   try {
     return readlinkSync(`/proc/${pid}/fd/${fd}`);
   } catch {
@@ -77,7 +87,7 @@ export class ProcessTree implements Disposable {
 
   /** Undefined if it is still running at the deadline, or at a flood. `streams` are the files that take its output. */
   wait(pid: number, deadline: number, streams: readonly string[] = []): number | string | undefined {
-    const fd = checked("pidfd_open", syscall(PIDFD_OPEN, pid, 0));
+    const fd = openProcess(pid);
     try {
       for (let left = deadline - performance.now(); left > 0; left = deadline - performance.now()) {
         if (this.#measuresMemory) this.#sample();

@@ -1,11 +1,12 @@
-import type { Job, Runner, RunnerContext } from "../../campaign/experiment.js";
+import type { Job, Profiled, Runner, RunnerContext } from "../../campaign/experiment.js";
 import { UsageError } from "../../host/errors.js";
 import { lastAtMost } from "../../host/sorted.js";
 import type { Build, DiffBaseline, Difference } from "../../schemas/differential.js";
 import type { Scenario } from "../../schemas/scenario.js";
-import type { Sample } from "./observation.js";
+import { type Inspection, inspect } from "./inspection.js";
+import { isText, type Sample } from "./observation.js";
 import { shrink } from "./shrink.js";
-import type { DiffResult, DiffShapes, DiffVerdict } from "./spec.js";
+import type { DiffRequest, DiffResult, DiffShapes, DiffVerdict, Explorer } from "./spec.js";
 import { symptomOf } from "./symptom.js";
 import { Testbed } from "./testbed.js";
 import { Trial } from "./trial.js";
@@ -34,21 +35,23 @@ function withShortTexts<D extends Difference>(difference: D): D {
 /** Performs the scenarios of one worker. */
 export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
   readonly #context: RunnerContext;
+  readonly #explorer: Explorer | undefined;
   #testbed: Testbed | undefined;
   #slowdowns = 0;
 
-  constructor(context: RunnerContext) {
+  constructor(context: RunnerContext, explorer?: Explorer) {
     this.#context = context;
+    this.#explorer = explorer;
   }
 
-  profile(): never {
-    throw new TypeError("an A/B campaign has no variants");
+  profile(inspection: Inspection): Profiled<DiffShapes<Spec>> {
+    return { profile: inspect(inspection, this.#context), timing: { cpuMs: 0, idleMs: 0, wallMs: 0 } };
   }
 
   *run(baseline: DiffBaseline, jobs: readonly Job<DiffShapes<Spec>>[]): Generator<DiffResult> {
     for (const { plan } of jobs) {
       const { scenario, shrink: found } = plan;
-      const result = found ? this.#shrink(baseline, scenario, found) : this.#compare(baseline, scenario);
+      const result = found ? this.#shrink(baseline, plan, found) : this.#compare(baseline, scenario);
       yield {
         ...result,
         differences: result.differences.map(withShortTexts),
@@ -77,23 +80,36 @@ export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
     return isKept ? { ...verdict, observations: { a: listing(a[0]), b: listing(b[0]) } } : verdict;
   }
 
-  #shrink(baseline: DiffBaseline, scenario: Scenario, found: DiffVerdict): DiffResult {
-    const symptom = symptomOf(found.differences);
+  #shrink(baseline: DiffBaseline, { scenario, recipe, focus }: DiffRequest, whole: DiffVerdict): DiffResult {
+    const inFocus = (all: Difference[]): Difference[] =>
+      all.filter(({ observable }) => (focus ?? observable) === observable);
+    const found = { ...whole, differences: inFocus(whole.differences) };
+    // An explorer's options and data change the wording of an output, and leave its cause as it is.
+    const isLoose = (main?: Difference): boolean => recipe !== undefined && isText(main?.observable ?? "");
+    const signOf = (differences: Difference[]): string | undefined =>
+      isLoose(differences[0]) ? differences[0]?.observable : symptomOf(differences);
+    const sign = signOf(found.differences);
     const shows = (candidate: Scenario, a?: Build): boolean => {
       const trial = this.#trial(baseline, candidate, a);
       for (let tries = found.intermittent ? INTERMITTENT_TRIES : 1; tries > 0; tries--) {
-        const differences = trial.compareOnce();
-        if (differences.length > 0 && symptomOf(differences) === symptom) return true;
+        const differences = inFocus(trial.compareOnce());
+        if (differences.length > 0 && signOf(differences) === sign) return true;
       }
       return false;
     };
     const until = performance.now() + SHRINK_MS;
-    const smaller = shrink(scenario, (candidate) => performance.now() < until && shows(candidate));
+    const holds = (candidate: Scenario): boolean => performance.now() < until && shows(candidate);
+    const { exploration } = baseline;
+    const plainer = recipe && exploration && this.#explorer?.plainest(exploration, recipe, holds);
+    const smaller = shrink(plainer ?? scenario, holds);
 
     // Shrinking looks once at each candidate, and what it ends with has to be confirmed like any other difference.
-    const isSmaller = smaller.args.length + smaller.tree.length < scenario.args.length + scenario.tree.length;
+    const sizeOf = ({ args, tree }: Scenario): number => args.length + tree.length;
+    const isSmaller = smaller.name !== scenario.name || sizeOf(smaller) < sizeOf(scenario);
     const confirmed = isSmaller ? this.#trial(baseline, smaller).verdict() : undefined;
-    const [least, verdict] = confirmed?.isRegression ? [smaller, confirmed] : [scenario, found];
+    const differences = confirmed?.isRegression ? inFocus(confirmed.differences) : [];
+    const [least, verdict] =
+      confirmed && differences.length > 0 ? [smaller, { ...confirmed, differences }] : [scenario, found];
 
     const { builds } = baseline;
     const lastGood = lastAtMost(builds.length, (index) => Number(shows(least, builds[index])), 0);

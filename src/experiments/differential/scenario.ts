@@ -1,4 +1,4 @@
-import type { SuiteSettings } from "../../schemas/differential.js";
+import type { Reading, SuiteSettings } from "../../schemas/differential.js";
 import type { Entry, Scenario, Step } from "../../schemas/scenario.js";
 import { fillScript } from "./script.js";
 
@@ -8,7 +8,11 @@ export interface Suite extends SuiteSettings {
   warnings?: string[];
 }
 
+export const PLAIN_READING: Reading = { replace: [], observables: {}, sortsLines: false, skipIf: [] };
+
 export const ARGS = "{{args}}";
+/** For a shell step. The build may have the same name, and comes first on the PATH. */
+export const FEEDER = "command -p cat";
 export const PLACEHOLDER = /\{\{(root|port)\}\}/g;
 export type Places = Record<"root" | "port", string>;
 

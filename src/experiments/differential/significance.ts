@@ -10,6 +10,17 @@ export const CONFIRMING_RUNS = 7;
 export const INTERMITTENT_RUNS = 30;
 export const SIGNIFICANCE = 0.001;
 
+/** What it takes to confirm a difference. */
+export interface Rigour {
+  runs: number;
+  significance: number;
+  /** Once all that differs has varied in B too, it makes no more runs. */
+  givesUpEarly: boolean;
+}
+export const USUAL_RIGOUR: Rigour = { runs: CONFIRMING_RUNS, significance: SIGNIFICANCE, givesUpEarly: false };
+/** An exploration can toss thousands of coins. Ten runs a side split cleanly once in 524,288 times. */
+export const EXPLORING_RIGOUR: Rigour = { runs: 10, significance: 0.00001, givesUpEarly: true };
+
 export interface Samples {
   a: Sample[];
   b: Sample[];
@@ -65,17 +76,27 @@ function steadyLines({ a, b }: Samples, key: string): Difference[] {
 }
 
 /** Whether A strays from what B usually does, on `keys`, more often than chance allows. */
-function intermittentIn({ a, b }: Samples, keys: readonly string[]): Omit<Finding, "noise"> | undefined {
+function intermittentIn(
+  { a, b }: Samples,
+  keys: readonly string[],
+  significance: number,
+): Omit<Finding, "noise"> | undefined {
   const usual = new Map(keys.map((key) => [key, commonest(seenIn(b).map((seen) => seen.get(key)))]));
   const strays = (seen: Observation): boolean => keys.some((key) => seen.get(key) !== usual.get(key));
   const [strayA, strayB] = [seenIn(a).filter(strays), seenIn(b).filter(strays)];
   const p = fisherGreater(strayA.length, a.length, strayB.length, b.length);
   const typical = seenIn(b).find((seen) => !strays(seen));
-  if (p >= SIGNIFICANCE || !typical) return undefined;
+  if (p >= significance || !typical) return undefined;
   return {
     differences: differencesOf(strayA[0] as Observation, typical, keys),
     intermittent: { runs: strayA.length, p },
   };
+}
+
+function isOnlyNoise(samples: Samples, withCost: boolean): boolean {
+  const { steady, onlyA, noisy } = sortOut(samples);
+  const suspects = [...steady, ...onlyA, ...noisy.flatMap((key) => steadyLines(samples, key))];
+  return suspects.length + costsOf(samples, withCost).length === 0;
 }
 
 /**
@@ -86,15 +107,18 @@ export function confirmDifferences(
   samples: Samples,
   runUpTo: (runs: number) => boolean,
   withCost: boolean,
+  rigour = USUAL_RIGOUR,
 ): Finding | undefined {
   const isSuspect =
     disputedKeys(seenIn([...samples.a, ...samples.b])).length > 0 || costsOf(samples, withCost).length > 0;
   if (!isSuspect) return { differences: [], noise: [] };
-  if (!runUpTo(CONFIRMING_RUNS)) return undefined;
+  while (samples.a.length < rigour.runs && !(rigour.givesUpEarly && isOnlyNoise(samples, withCost))) {
+    if (!runUpTo(samples.a.length + 1)) return undefined;
+  }
 
   const { onlyA } = sortOut(samples);
   if (onlyA.length > 0 && !runUpTo(INTERMITTENT_RUNS)) return undefined;
-  const sometimes = onlyA.length > 0 ? intermittentIn(samples, onlyA) : undefined;
+  const sometimes = onlyA.length > 0 ? intermittentIn(samples, onlyA, rigour.significance) : undefined;
 
   while (withCost && samples.a.length < runsToConfirm(...costsIn(samples))) {
     if (!runUpTo(samples.a.length + 1)) return undefined;

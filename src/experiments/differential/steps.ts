@@ -2,25 +2,22 @@ import { closeSync, existsSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import type { DiskWatch } from "../../host/disk-watch.js";
 import { codeOf } from "../../host/errors.js";
-import { checked, libc } from "../../host/libc.js";
 import { toBytes } from "../../host/names.js";
 import { spawnInSession } from "../../host/spawn.js";
 import type { Scenario, Step } from "../../schemas/scenario.js";
 import { keyOf, type Sample } from "./observation.js";
 import type { Port } from "./port.js";
-import { ProcessTree, sleep } from "./process-tree.js";
+import { longestQueuedMs, ProcessTree, sleep } from "./process-tree.js";
 import type { Circumstances, Reader } from "./reading.js";
 import { argvOf, expand } from "./scenario.js";
-import { blocksOf, reserve } from "./streams.js";
+import { blocksOf, openPipe, PIPE_BYTES, reserve } from "./streams.js";
 
-const pipe2 = libc.func("int pipe2(void *fds, int flags)");
-const CLOSE_ON_EXEC = 0x80000;
-/** A longer stdin is a file, since nobody would be there to feed a pipe. */
-const PIPE_BYTES = 65536;
 /** The output of a run that was cut short is not compared, and only its start is kept. */
 const GLIMPSE_BYTES = 1024 ** 2;
 /** What a shell says of a program that it cannot start. */
 const NOT_STARTED = 127;
+/** How far a time limit stretches on a loaded machine. */
+const LOAD = { leastMs: 50, mostFactor: 20 };
 const STREAMS = ["stdout", "stderr"] as const;
 
 /** A status, the name of a signal, or why the step was cut short. */
@@ -36,20 +33,21 @@ export interface StepContext {
   circumstances: Circumstances;
   /** On each step. */
   limitMs: number;
+  /** The limit is so short that time spent waiting for a core must not count. */
+  allowsForLoad: boolean;
   measuresMemory: boolean;
   disk: DiskWatch;
   /** With other workers, whose runs can fill it. */
   sharesDisk: boolean;
 }
 
+/** A long stdin is a file, since nobody would be there to feed a pipe. */
 function inputOf(bytes: Buffer, spare: string): string | number {
   if (bytes.length > PIPE_BYTES) {
     writeFileSync(spare, bytes);
     return spare;
   }
-  const ends = new Int32Array(2);
-  checked("pipe", pipe2(ends, CLOSE_ON_EXEC));
-  const [reading = 0, writing = 0] = ends;
+  const [reading, writing] = openPipe();
   writeSync(writing, bytes);
   closeSync(writing);
   return reading;
@@ -82,7 +80,7 @@ export class Steps {
         const streams = step.background ? ["/dev/null", "/dev/null"] : this.#streamsOf(endings.length);
         const pid = this.#launch(step, streams);
         if (!step.background) {
-          const ending = pid === undefined ? NOT_STARTED : processes.wait(pid, deadline, streams);
+          const ending = pid === undefined ? NOT_STARTED : this.#wait(pid, deadline, streams);
           endings.push(ending ?? "timeout");
           sample.timedOut = ending === undefined;
         } else if (pid !== undefined) {
@@ -105,6 +103,17 @@ export class Steps {
       endings[Math.max(0, endings.length - 1)] = "flood";
     }
     for (const [index, ending] of endings.entries()) this.#note(index, ending);
+  }
+
+  #wait(pid: number, deadline: number, streams: readonly string[]): Ending | undefined {
+    const { allowsForLoad, limitMs, disk } = this.#context;
+    for (let allowedMs = 0; ; ) {
+      const ending = this.#processes.wait(pid, deadline + allowedMs, streams);
+      if (ending !== undefined || !allowsForLoad || disk.isFlooded) return ending;
+      const queuedMs = Math.min(longestQueuedMs(), LOAD.mostFactor * limitMs);
+      if (queuedMs < allowedMs + LOAD.leastMs) return undefined;
+      allowedMs = queuedMs;
+    }
   }
 
   #streamsOf(index: number): string[] {

@@ -2,14 +2,25 @@ import { closeSync, openSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
 import { LEAST_FILE_BYTES } from "../../host/disk.js";
-import { libc, SystemCallError } from "../../host/libc.js";
+import { checked, libc, SystemCallError } from "../../host/libc.js";
 import { readPart } from "../../host/read-part.js";
 
 const fallocate = libc.func("int fallocate(int fd, int mode, int64_t offset, int64_t length)");
+const pipe2 = libc.func("int pipe2(void *fds, int flags)");
+const CLOSE_ON_EXEC = 0x80000;
 const KEEP_SIZE = 1;
 /** A pattern of `ignore` sees this much at once. */
 const BLOCK_BYTES = 64 * 1024 ** 2;
 const NEWLINE = 10;
+
+/** What a pipe holds. */
+export const PIPE_BYTES = 65536;
+
+export function openPipe(): [reading: number, writing: number] {
+  const ends = new Int32Array(2);
+  checked("pipe", pipe2(ends, CLOSE_ON_EXEC));
+  return [...ends] as [number, number];
+}
 
 /** Makes an empty file that has room for a complaint, even once the disk is full. Not every file system can. */
 export function reserve(path: string): void {

@@ -7,13 +7,15 @@ import { globOf } from "../../host/glob.js";
 import { Leftovers } from "../../host/leftovers.js";
 import { fromBytes } from "../../host/names.js";
 import { removeTree } from "../../host/remove-tree.js";
-import type { Build, DiffBaseline } from "../../schemas/differential.js";
-import type { Scenario } from "../../schemas/scenario.js";
+import type { Build } from "../../schemas/differential.js";
+import type { Entry, Scenario } from "../../schemas/scenario.js";
 import { buildFixture } from "./fixture.js";
+import type { Setup } from "./inspection.js";
 import { keyOf, type Observation, type Sample } from "./observation.js";
 import { Port } from "./port.js";
 import { install, keepsAccessTimes, wasStarted } from "./programs.js";
 import { Reader } from "./reading.js";
+import { Recorder, type Recording } from "./recording/recorder.js";
 import { needsPort, type Places } from "./scenario.js";
 import { Steps } from "./steps.js";
 import { TreeScanner } from "./tree-scanner.js";
@@ -29,7 +31,7 @@ function lackedRoom({ seen, flooded }: Sample): boolean {
 
 /** Where one worker performs scenarios. Every run, of either side, has the same paths, and all in them is fresh. */
 export class Testbed {
-  readonly #baseline: DiffBaseline;
+  readonly #baseline: Setup;
   readonly #share: DiskShare;
   readonly #sharesDisk: boolean;
   readonly #reader: Reader;
@@ -39,9 +41,11 @@ export class Testbed {
   #seesStarts: boolean | undefined;
   #port: Port | undefined;
 
-  constructor(baseline: DiffBaseline, context: RunnerContext) {
+  constructor(baseline: Setup, context: RunnerContext) {
     this.#baseline = baseline;
     this.#reader = new Reader(baseline.reading);
+    // An earlier testbed leaves none.
+    mkdirSync(context.scratch, { recursive: true });
     this.#scratch = realpathSync(context.scratch);
     this.#root = join(this.#scratch, "run/tree");
     this.#share = new DiskShare(this.#scratch, context.workersOnDisk);
@@ -70,6 +74,24 @@ export class Testbed {
     throw new Error(`${ALWAYS_FULL}. --workdir can name one with room for the scenario's tree.`);
   }
 
+  /** Runs a shell command in the tree, and notes each call of B. */
+  record(command: string, tree: readonly Entry[]): Recording {
+    const { programs, b } = this.#baseline;
+    const places = { root: this.#root, port: "" };
+    try {
+      for (const name of ["", "run", "tmp"]) mkdirSync(this.#path(name));
+      const disk = this.#share.watchShare();
+      install(this.#path("build"), this.#baseline, () => b, b);
+      buildFixture(tree, places);
+      const folders = { root: this.#root, scratch: this.#scratch, tmp: this.#path("tmp"), bin: this.#path("bin") };
+      const build = { folder: this.#path("build"), name: programs[0] ?? "" };
+      using recorder = new Recorder({ ...folders, build, env: this.#environment(places), disk });
+      return recorder.run(command);
+    } finally {
+      this.#clear();
+    }
+  }
+
   #attempt(scenario: Scenario, build: Build, limitMs: number): Sample {
     const { programs, a, b, cost } = this.#baseline;
     const port = needsPort(scenario) ? this.#ownPort() : undefined;
@@ -89,6 +111,7 @@ export class Testbed {
       reader: this.#reader,
       circumstances: { ...places, since, name: programs[0] ?? "", builds: [build.path, a.path, b.path] },
       limitMs,
+      allowsForLoad: this.#baseline.limitMs !== undefined,
       measuresMemory: cost,
       disk,
       sharesDisk: this.#sharesDisk,

@@ -6,14 +6,17 @@ import { differencesOf, disputedKeys } from "./compare.js";
 import { runsToConfirm, suspectedCosts } from "./cost.js";
 import { judge, unexcused } from "./judge.js";
 import type { Observation, Sample } from "./observation.js";
+import { isRefusal, withWordsOf } from "./refusal.js";
 import { STEP_LIMIT_MS } from "./scenario.js";
 import {
   CONFIRMING_RUNS,
   confirmDifferences,
   costsIn,
+  EXPLORING_RIGOUR,
   INTERMITTENT_RUNS,
   type Samples,
   SIGNIFICANCE,
+  USUAL_RIGOUR,
 } from "./significance.js";
 import type { DiffVerdict, Outcome } from "./spec.js";
 import type { Testbed } from "./testbed.js";
@@ -42,6 +45,7 @@ export class Trial {
   readonly #scenario: Scenario;
   readonly #a: Build;
   readonly #timeoutMs: number | undefined;
+  readonly #isExplored: boolean;
   #start: Observation | undefined;
 
   constructor(
@@ -56,6 +60,7 @@ export class Trial {
     this.#scenario = scenario;
     this.#timeoutMs = timeoutMs;
     this.#a = a;
+    this.#isExplored = baseline.origin === "explored";
   }
 
   verdict(): DiffVerdict {
@@ -74,8 +79,10 @@ export class Trial {
     const lacking = (["a", "b"] as const).find((side) => samples[side][0]?.lacks !== undefined);
     if (lacking) return this.#plain("SKIP", `${lacking.toUpperCase()} lacks a feature: ${samples[lacking][0]?.lacks}`);
 
-    const finding = this.#runUpTo(repeat)
-      ? confirmDifferences(samples, (runs) => this.#runUpTo(runs), cost)
+    const isRefused = this.#isExplored && [...samples.a, ...samples.b].every(isRefusal);
+    const rigour = this.#isExplored ? EXPLORING_RIGOUR : USUAL_RIGOUR;
+    const finding = this.#runUpTo(isRefused ? 1 : repeat)
+      ? confirmDifferences(samples, (runs) => this.#runUpTo(runs), cost && !isRefused, rigour)
       : undefined;
     if (!finding) return this.#timeout();
     const start = (): Observation => {
@@ -109,10 +116,12 @@ export class Trial {
 
   /** The sides take turns, so that a passing state of the machine falls on both. False if one timed out. */
   #runUpTo(runs: number): boolean {
+    const usualMs = this.#baseline.limitMs ?? LIMITS.ms;
     while (this.samples.a.length < runs) {
-      const b = this.#testbed.perform(this.#scenario, this.#baseline.b, this.#timeoutMs ?? LIMITS.ms);
-      const limitMs = this.#timeoutMs ?? (b.timedOut ? LIMITS.ms : LIMITS.factor * b.cost.wall + LIMITS.spareMs);
-      const a = this.#testbed.perform(this.#scenario, this.#a, limitMs);
+      const b = this.#testbed.perform(this.#scenario, this.#baseline.b, this.#timeoutMs ?? usualMs);
+      const limitMs = this.#timeoutMs ?? (b.timedOut ? usualMs : LIMITS.factor * b.cost.wall + LIMITS.spareMs);
+      const own = this.#testbed.perform(this.#scenario, this.#a, limitMs);
+      const a = this.#isExplored && isRefusal(own) && isRefusal(b) ? withWordsOf(b, own) : own;
       this.samples.a.push(sharing(a, this.samples.a[0] ?? b));
       this.samples.b.push(sharing(b, this.samples.b[0]));
       if (a.timedOut || b.timedOut) return false;

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { checkedFile } from "../../campaign/user-file.js";
@@ -12,9 +12,10 @@ import { numberProblem } from "./numbers.js";
 import { type CheckedSuite, SUITE_FILE } from "./suite-schema.js";
 
 const MOST_SCENARIOS = 100_000;
+export const MOST_SUITE_MEBIBYTES = 64;
 
 /** Where a run, and a reproducer, offer the build. */
-const BUILDS_FOLDER = "{{root}}/../../bin";
+export const BUILDS_FOLDER = "{{root}}/../../bin";
 
 type Written = CheckedSuite["scenario"][number];
 
@@ -32,7 +33,9 @@ async function importSuite(path: string, scale: number): Promise<{ content: unkn
 }
 
 export async function readSuite(path: string, scale: number): Promise<CheckedSuite> {
-  const { content, text } = /\.[cm]?[jt]s$/.test(path) ? await importSuite(path, scale) : readToml(path);
+  const { content, text } = /\.[cm]?[jt]s$/.test(path)
+    ? await importSuite(path, scale)
+    : readToml(path, MOST_SUITE_MEBIBYTES);
   const suite = checkedFile(path, SUITE_FILE, content);
   const problem = numberProblem(
     [suite, ...suite.scenario].flatMap(({ tree }) => tree),
@@ -57,7 +60,7 @@ function stepOf({ run, ...rest }: NonNullable<Written["steps"]>[number]): Step {
 }
 
 /** The builds' folder stays first on a suite's own PATH, or both sides would run the same program of the host's. */
-function keepingBuilds(env: Record<string, string>, usualPath: string): Record<string, string> {
+export function keepingBuilds(env: Record<string, string>, usualPath: string): Record<string, string> {
   if (env.PATH === undefined) return env;
   const own = env.PATH.replaceAll(/\$PATH\b|\$\{PATH\}/g, () => usualPath);
   return { ...env, PATH: `${BUILDS_FOLDER}:${own}`, UPSET_PATH: `${own}:${BUILDS_FOLDER}` };
@@ -82,12 +85,23 @@ function needsRoot({ type, owner, group, acl = "", defaultAcl = "" }: Entry): bo
   return type === "char" || type === "block" || named.some(([, kind, id]) => Number(id) !== own[kind as "u" | "g"]);
 }
 
+/** A suite names the host's files from its own folder. */
+function located(tree: readonly Entry[], suitePath: string): Entry[] {
+  return tree.map((entry) => {
+    if (entry.from === undefined) return entry;
+    const from = resolve(dirname(suitePath), entry.from);
+    if (statSync(from, { throwIfNoEntry: false })?.isFile()) return { ...entry, from };
+    throw new UsageError(`${suitePath}: the entry "${entry.path}" is "from" ${from}, and there is no such file`);
+  });
+}
+
 /** One for each combination of a scenario's matrix. */
 export function scenariosIn(suite: CheckedSuite, program: string, spec: DiffSpec): Scenario[] {
   const { suite: path = ".", inputs, env } = spec;
   const copied = entriesOfInputs([...inputs, ...suite.input.map((input) => resolve(dirname(path), input))]);
+  const common = [...copied, ...located(suite.tree, path)];
   return suite.scenario.flatMap((written) => {
-    const tree = [...copied, ...suite.tree, ...written.tree];
+    const tree = [...common, ...located(written.tree, path)];
     const problem = treeProblem(tree);
     if (problem !== undefined) throw new UsageError(`${path}, scenario "${written.name}": ${problem}`);
     const steps = (written.steps ?? [{ run: [program, ARGS] }]).map(stepOf);

@@ -48,6 +48,7 @@ export interface SuiteFile {
 }
 
 export const MOST_LOOP_ARGS = 40;
+export const MOST_WRITTEN_SCENARIOS = 10_000;
 const MIB = 1024 ** 2;
 
 function refusing<T>(problemOf: (value: T) => string | undefined): (value: T, context: z.RefinementCtx) => void {
@@ -109,7 +110,7 @@ function commandProblem(run: string | string[]): string | undefined {
   return run.map((each) => (each === ARGS ? undefined : wordProblem(each))).find(Boolean);
 }
 
-const CONTENT = ["hole", "size", "seed", "text"] as const;
+const CONTENT = ["hole", "size", "seed", "text", "from"] as const;
 const METADATA = ["mode", "owner", "group", "mtime", "atime", "xattrs", "acl"] as const;
 
 function entryProblem(entry: Entry): string | undefined {
@@ -126,6 +127,8 @@ function entryProblem(entry: Entry): string | undefined {
   ];
   const key = idle.find((each) => entry[each] !== undefined);
   if (key !== undefined) return `is of the type ${type}, which takes no "${flagCase(key)}"`;
+  const beside = CONTENT.find((each) => each !== "from" && entry[each] !== undefined);
+  if (entry.from !== undefined && beside) return `has its content "from" a file, and so takes no "${beside}"`;
   const name = Object.keys(xattrs).find((each) => !each.includes("."));
   return name && `has the attribute "${name}", which needs a namespace, as in "user.${name}"`;
 }
@@ -148,6 +151,7 @@ const entry = table({
   size: wholeNumber(0, 256 * MIB).optional(),
   seed: wholeNumber(0, 1e9).optional(),
   text: z.string("must be text").transform(respeltFile).optional(),
+  from: TEXT.optional(),
   target: TEXT.optional(),
   device: z.tuple([wholeNumber(0, 4095), wholeNumber(0, 2 ** 20 - 1)], "must be [major, minor]").optional(),
   ...{ mode: mode.optional(), owner: id.optional(), group: id.optional() },
@@ -189,7 +193,7 @@ export const SUITE_FILE = table({
       atime: FLAG.default(false),
       opaque: oneOrMore(inside.transform(withoutSlash)).default([]),
     }),
-    10_000,
+    MOST_WRITTEN_SCENARIOS,
   ).min(1, "must not be empty"),
 });
 

@@ -1,9 +1,13 @@
 import { basename } from "node:path";
 import type { Experiment } from "../../campaign/experiment.js";
-import { type DiffSuite, differentialExperiment } from "../../experiments/differential/experiment.js";
+import { type DiffSuite, differentialExperiment, type Preflight } from "../../experiments/differential/experiment.js";
 import type { Suite } from "../../experiments/differential/scenario.js";
 import type { DiffShapes } from "../../experiments/differential/spec.js";
 import type { DiffSpec } from "../../schemas/differential.js";
+import { explorer } from "./explore/plan.js";
+import { exploredSuite } from "./explore/survey.js";
+import { recordedSuite } from "./record/recorded-suite.js";
+import { saveSuite } from "./saved-suite.js";
 import { readSuite, scenariosIn, wordsOf } from "./suite-file.js";
 import { type CheckedSuite, MOST_LOOP_ARGS, SUITE_FILE } from "./suite-schema.js";
 import { warningsOf } from "./warnings.js";
@@ -14,7 +18,7 @@ function suiteOf({ command }: DiffSpec): CheckedSuite {
   return { ...suite, scenario: suite.scenario.map((blank) => ({ ...blank, ...command })) };
 }
 
-async function load(spec: DiffSpec): Promise<Suite> {
+async function writtenSuite(spec: DiffSpec): Promise<Suite> {
   const { suite: path, a, scale, ignore, loop } = spec;
   const written = path === undefined ? suiteOf(spec) : await readSuite(path, scale);
   const program = written.program ?? basename(a.path);
@@ -40,5 +44,12 @@ async function load(spec: DiffSpec): Promise<Suite> {
   };
 }
 
-export const source: DiffSuite<DiffSpec> = { kind: "diff", module: import.meta.url, load };
+async function load(spec: DiffSpec, preflight?: Preflight): Promise<Suite> {
+  const { explore, record } = spec;
+  if (!preflight || !(explore ?? record)) return writtenSuite(spec);
+  const suite = await (record ? recordedSuite(spec, record, preflight) : exploredSuite(spec, preflight));
+  return { ...suite, saveSuite: spec.saveSuite };
+}
+
+export const source: DiffSuite<DiffSpec> = { kind: "diff", module: import.meta.url, load, explorer, save: saveSuite };
 export const experiment: Experiment<DiffShapes<DiffSpec>> = differentialExperiment(source);
