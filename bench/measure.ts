@@ -50,13 +50,18 @@ export function timed(program: string, args: readonly (string | number)[], expec
   });
 }
 
-/** The CPU time of a command alone, whatever else the machine does. This process may have no other children meanwhile. */
+function children(): string[] {
+  return readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").match(/\d+/g) ?? [];
+}
+
+/** The CPU time of a command alone, whatever else the machine does. */
 export async function ownCpuMs(program: string, args: readonly (string | number)[]): Promise<number> {
   // A worker is orphaned as its sandbox ends, and its time goes to whoever waits for it.
   adoptOrphans();
-  const before = childrenCpuMs();
+  const [before, others] = [childrenCpuMs(), children()];
   await timed(program, args);
-  while (reap(-1, 0) !== "no child");
+  const orphan = (): string | undefined => children().find((pid) => !others.includes(pid));
+  for (let pid = orphan(); pid; pid = orphan()) reap(Number(pid), 0);
   return childrenCpuMs() - before;
 }
 

@@ -19,8 +19,8 @@ import {
 /** A deeper folder is moved to the top and cleared from there, as the kernel takes no path much longer. */
 const LONGEST_PATH = 3000;
 const STASH = ".stash";
-/** With fewer files, to look at them all is as quick as to watch them. */
-const LEAST_WATCHED = 200;
+/** With less, to look at all the files is as quick as to watch them. */
+const LEAST_WATCHED = { files: 200, bytes: 1024 ** 2 };
 
 /**
  * What a file's times would tell a run:
@@ -61,7 +61,7 @@ export class FolderSnapshots {
   takeStart(): Snapshot {
     mkdirSync(raw(this.#stash), { recursive: true });
     const snapshot = this.#take(this.#root, true);
-    if (this.#known.size >= LEAST_WATCHED) this.#watch ??= new ChangeWatch();
+    if (this.#known.size >= LEAST_WATCHED.files || this.bytes >= LEAST_WATCHED.bytes) this.#watch ??= new ChangeWatch();
     this.#watchAll(this.#root, snapshot);
     return snapshot;
   }
@@ -96,15 +96,20 @@ export class FolderSnapshots {
   }
 
   /** But for the times that the run has set. */
-  matches(snapshot: Snapshot, path = this.#root): boolean {
+  matches(snapshot: Snapshot): boolean {
+    this.#watch?.update();
+    return this.#matches(snapshot, this.#root);
+  }
+
+  #matches(snapshot: Snapshot, path: string): boolean {
     const stats = statsOf(path);
     if (!stats || identityOf(stats) !== snapshot.identity || stats.mode !== snapshot.stats.mode) return false;
     if (snapshot.times !== "own" && stats.mtimeNs !== snapshot.stats.mtimeNs) return false;
     if ((stats.mode & 0o400n) === 0n) return false;
     const { children } = snapshot;
-    if (!children) return hasContent(path, stats, snapshot);
+    if (!children) return this.#hasContent(path, stats, snapshot);
     const isComplete = this.#namesIn(path).length === children.size;
-    return isComplete && [...children].every(([name, child]) => this.matches(child, `${path}/${name}`));
+    return isComplete && [...children].every(([name, child]) => this.#matches(child, `${path}/${name}`));
   }
 
   /** `path` is in Latin-1. */
@@ -166,6 +171,14 @@ export class FolderSnapshots {
   /** Whether it is known to be as `wanted` has it, with no look at it. That says nothing of what a folder's files hold. */
   #isUnchanged(wanted: Snapshot): boolean {
     return this.#known.get(wanted.identity) === wanted && (this.#watch?.isUnchanged(wanted.identity) ?? false);
+  }
+
+  /** Snapshots between which a file has not changed share its content. */
+  #hasContent(path: string, stats: BigIntStats, wanted: Snapshot): boolean {
+    const last = this.#known.get(wanted.identity);
+    const isAsLast = last !== undefined && last.content === wanted.content && last.stats.size === wanted.stats.size;
+    const isSure = isAsLast && last.stats.blocks === wanted.stats.blocks && this.#isUnchanged(last);
+    return isSure || hasContent(path, stats, wanted);
   }
 
   #isStash(folder: string, name: string): boolean {
@@ -258,7 +271,7 @@ export class FolderSnapshots {
     if (identityOf(stats) !== identity || (!children && stats.nlink !== wanted.stats.nlink)) return false;
 
     const isReadable = !grant(path, stats, "read");
-    const hasBytes = hasContent(path, stats, wanted);
+    const hasBytes = this.#hasContent(path, stats, wanted);
     const isIntact = isReadable && hasBytes && this.#isUntouched(path, stats, wanted);
     if (!isIntact) grant(path, stats, "write");
     if (!hasBytes) restoreContent(path, stats, wanted);
@@ -305,6 +318,8 @@ export class FolderSnapshots {
     const stashed = `${this.#stash}/${wanted.identity}`;
     if (statsOf(stashed) || !this.#mayRemake || !wanted.content || wanted.stats.nlink > 1n) {
       renameSync(raw(stashed), raw(path));
+      // It went into the stash as a run had left it.
+      this.distrust(wanted.stats);
       return;
     }
     for (const map of [this.#known, this.#stamps]) map.delete(wanted.identity);

@@ -94,6 +94,12 @@ describe("a program that reads the clock before and after its work", () => {
   });
 });
 
+test("a tight loop keeps its registers and counts its time, across turns and handled faults", async () => {
+  const { runs, dir } = await injectInProcess([...IN_STEP, "--runs", 1, "--schedules", 1], [program, "tight"]);
+  // 1.2 million passes, at 4 ns each.
+  expect(printed(dir, runs[0])).toBe("0 wrong in 5 ms\n");
+});
+
 test("alarms, random bytes and the process's own statistics repeat", async () => {
   const { counts } = await repeated([...IN_STEP, "--runs", 8], [program, "varying"]);
   expect(counts.SDC).toBe(8);

@@ -39,12 +39,14 @@ function seen(path) {
 
 test("any snapshot comes back exactly, in any order, whatever a run has done since", () => {
   const visits = fc.array(fc.tuple(fc.nat(2), STAGE), { minLength: 1, maxLength: 5 });
-  const property = fc.property(STAGE, STAGE, STAGE, visits, (first, second, third, visits) => {
+  const property = fc.property(STAGE, STAGE, STAGE, visits, fc.boolean(), (first, second, third, visits, isLarge) => {
     // In memory, as in the sandbox: there, a folder lists its entries in the order in which they came.
     const root = fs.mkdtempSync("/dev/shm/upset-test-");
+    const [snapshots, folder] = [new FolderSnapshots(root), join(root, "run")];
     try {
-      const [snapshots, folder] = [new FolderSnapshots(root), join(root, "run")];
       fs.mkdirSync(folder);
+      // A large folder is watched for changes, and not read.
+      if (isLarge) fs.writeFileSync(join(root, "large"), Buffer.alloc(1024 ** 2));
       const moments = [first, second, third].map((stage, index) => {
         apply(folder, stage);
         return { snapshot: index === 0 ? snapshots.takeStart() : snapshots.take(), state: seen(folder) };
@@ -55,10 +57,23 @@ test("any snapshot comes back exactly, in any order, whatever a run has done sin
         apply(folder, stage);
       }
     } finally {
+      snapshots.wipe();
       fs.rmSync(root, { recursive: true });
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  const overwritten = [["overwrite", "a", "a"]];
+  const stashedAfterChange = [
+    [],
+    overwritten,
+    [],
+    [
+      [1, [["append", "a", "a"]]],
+      [0, []],
+      [1, []],
+    ],
+    true,
+  ];
+  fc.assert(property, { seed: 1, numRuns: 300, examples: [stashedAfterChange] });
 });
 
 const DESTROYING = {

@@ -11,10 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/select.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 // The place for faults. With one in it, `work` gives another sum.
@@ -278,6 +280,32 @@ static void oversleep(void) {
   puts("done");
 }
 
+enum { PAGE = 4096, PAGES = 300, KEPT = 12345 };
+static int wrong_registers;
+
+static void open_page(int signal, siginfo_t* info, void* context) {
+  const greg_t* registers = ((ucontext_t*)context)->uc_mcontext.gregs;
+  wrong_registers += signal != SIGSEGV || registers[REG_R15] != KEPT;
+  mprotect((void*)((long)info->si_addr & -PAGE), PAGE, PROT_READ);
+}
+
+// A loop of one block, in which turns end and faults are handled. Neither may show in a register or in the time.
+static void* scan(void* unused) {
+  const char* at = mmap(NULL, PAGES * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  register long kept asm("r15") = KEPT;
+  asm volatile("1: inc %0; movzbl -1(%0), %%eax; cmp %2, %0; jne 1b" : "+r"(at), "+r"(kept) : "r"(at + PAGES * PAGE) : "rax");
+  wrong_registers += kept != KEPT;
+  return unused;
+}
+
+static void tight(void) {
+  sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = open_page, .sa_flags = SA_SIGINFO}, NULL);
+  const double began = seconds();
+  const long sum = work(1000);
+  joined(start(scan, 0));
+  if (sum != 1000) printf("%d wrong in %.0f ms\n", wrong_registers, 1000 * (seconds() - began));
+}
+
 static void with_real_timer(void) {
   timer_t timer;
   timer_create(CLOCK_MONOTONIC, NULL, &timer);
@@ -309,7 +337,8 @@ int main(int argc, char** argv) {
     void (*run)(void);
   } modes[] = {{"split", split}, {"deadlock", deadlock}, {"waits", waits},
                {"state", state}, {"timed", timed},       {"timer", with_real_timer},
-               {"pipe", deadlock_by_pipe}, {"varying", varying}, {"oversleep", oversleep}};
+               {"pipe", deadlock_by_pipe}, {"varying", varying}, {"oversleep", oversleep},
+               {"tight", tight}};
   for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
     if (strcmp(argv[1], modes[i].name) == 0) modes[i].run();
   }

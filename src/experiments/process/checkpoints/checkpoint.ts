@@ -174,7 +174,6 @@ export class Checkpoint implements Disposable {
     if (!this.#snapshots.restore(this.files, mayRemakeFiles && !this.#mapsFiles) || !this.#descriptors.restore())
       return undefined;
     const first = copyOf(this.#thread, this.#registers[0].general);
-    if (this.#threads.length === 0) return [first];
     try {
       openChannels(first, this.#descriptors.channels);
       return restoreThreads(first, this.#threads);

@@ -21,6 +21,10 @@ interface Held {
   listed?: { stats: BigIntStats; moves: number };
 }
 
+function isWritable(flags: number): boolean {
+  return (flags & (constants.O_WRONLY | constants.O_RDWR)) !== 0;
+}
+
 /** Copies of a process share its open files, and with them their positions. This puts those back. */
 export class Descriptors implements Disposable {
   /** Those that each copy gets anew. */
@@ -57,8 +61,7 @@ export class Descriptors implements Disposable {
     const stats = fstatSync(fd, { bigint: true });
     if (stats.isDirectory() && held.position > 0) held.listed = { stats, moves: this.#snapshots.movesIn(stats) };
     const isOrdinary = (stats.isFile() || stats.isDirectory()) && stats.nlink > 0 && !/^\/(proc|sys)\b/.test(path);
-    const isWritable = (held.flags & (constants.O_WRONLY | constants.O_RDWR)) !== 0;
-    if (isOrdinary && (!isWritable || this.#snapshots.holds(path))) return undefined;
+    if (isOrdinary && (!isWritable(held.flags) || this.#snapshots.holds(path))) return undefined;
     return `it has ${Buffer.from(path, "latin1")} open`;
   }
 
@@ -68,7 +71,7 @@ export class Descriptors implements Disposable {
       if (listed && listed.moves !== this.#snapshots.movesIn(listed.stats)) return false;
       const stats = fstatSync(fd, { bigint: true });
       if (stats.nlink === 0n) return false;
-      this.#snapshots.distrust(stats);
+      if (isWritable(flags)) this.#snapshots.distrust(stats);
       if (position < 0) continue; // Opened as a path alone.
       checked("lseek", lseek(fd, position, SEEK_SET));
       checked("fcntl", fcntl(fd, F_SETFL, flags));

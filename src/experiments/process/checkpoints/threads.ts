@@ -12,8 +12,8 @@ export const SCRATCH = AREAS + SLOT.scratch;
 const AT = { clearedId: 0, robustList: 8, robustBytes: 16, signalStack: 24, name: 48, end: 64 };
 const [PR_SET_NAME, PR_GET_NAME, PR_GET_TID_ADDRESS] = [15, 16, 40];
 const SS_ONSTACK = 1;
-/** CLONE_VM, _FS, _FILES, _SIGHAND, _THREAD and _SYSVSEM. */
-const AS_THREAD = 0x100 | 0x200 | 0x400 | 0x800 | 0x10000 | 0x40000;
+/** CLONE_VM, _FS, _FILES, _SIGHAND, _THREAD, _SYSVSEM and _CHILD_CLEARTID. */
+const AS_THREAD = 0x100 | 0x200 | 0x400 | 0x800 | 0x10000 | 0x40000 | 0x200000;
 
 /** All that the kernel keeps for one thread, and that a thread can set for itself. */
 export interface SavedThread {
@@ -42,35 +42,40 @@ export function saveThread(thread: Thread): SavedThread {
 }
 
 /** Whether the thread holds a robust mutex. The kernel would not know it by the id that is written there. */
-export function holdsRobustMutex(thread: Thread, { settings }: SavedThread): boolean {
-  const head = Number(settings.readBigUInt64LE(AT.robustList));
+export function holdsRobustMutex(thread: Thread, saved: SavedThread): boolean {
+  const head = wordOf(saved, AT.robustList);
   return head !== 0 && thread.memory.readAddress(head) !== head;
 }
 
-function restoreThread(
-  thread: Thread,
-  { registers, vectors, signalMask, settings }: SavedThread,
-  isFirst: boolean,
-): void {
-  const word = (at: number): number => Number(settings.readBigUInt64LE(at));
-  callIn(thread, "set_tid_address", word(AT.clearedId));
-  if (word(AT.robustList) !== 0) callIn(thread, "set_robust_list", word(AT.robustList), word(AT.robustBytes));
-  // The fork has copied the rest.
-  if (isFirst) return;
-  thread.memory.write(SCRATCH, settings);
-  if (word(AT.signalStack) !== 0) callIn(thread, "sigaltstack", SCRATCH + AT.signalStack);
-  callIn(thread, "prctl", PR_SET_NAME, SCRATCH + AT.name);
-  thread.setSignalMask(signalMask);
-  new VectorRegisters(thread).restore(vectors);
-  thread.setRegisters(registers);
+function wordOf({ settings }: SavedThread, at: number): number {
+  return Number(settings.readBigUInt64LE(at));
+}
+
+function restoreRobustList(thread: Thread, saved: SavedThread): void {
+  const head = wordOf(saved, AT.robustList);
+  if (head !== 0) callIn(thread, "set_robust_list", head, wordOf(saved, AT.robustBytes));
+}
+
+/** `name` is what it inherits. */
+function remakeThread(first: Thread, name: Buffer, saved: SavedThread): Thread {
+  const id = callIn(first, "clone", AS_THREAD, 0, 0, wordOf(saved, AT.clearedId));
+  const thread = new Thread(id, first.pid, first.memory);
+  waitUntilStop(id);
+  restoreRobustList(thread, saved);
+  thread.memory.write(SCRATCH, saved.settings);
+  if (wordOf(saved, AT.signalStack) !== 0) callIn(thread, "sigaltstack", SCRATCH + AT.signalStack);
+  if (!saved.settings.subarray(AT.name).equals(name)) callIn(thread, "prctl", PR_SET_NAME, SCRATCH + AT.name);
+  thread.setSignalMask(saved.signalMask);
+  new VectorRegisters(thread).restore(saved.vectors);
+  thread.setRegisters(saved.registers);
+  return thread;
 }
 
 /** Gives a fresh copy of a process all its threads back, stopped. The first of them is `first`. */
-export function restoreThreads(first: Thread, saved: readonly SavedThread[]): Thread[] {
-  return saved.map((each, index) => {
-    const thread = index === 0 ? first : new Thread(callIn(first, "clone", AS_THREAD), first.pid, first.memory);
-    if (index > 0) waitUntilStop(thread.id);
-    restoreThread(thread, each, index === 0);
-    return thread;
-  });
+export function restoreThreads(first: Thread, [own, ...others]: readonly SavedThread[]): Thread[] {
+  if (!own) return [first];
+  // The fork has copied the rest.
+  callIn(first, "set_tid_address", wordOf(own, AT.clearedId));
+  restoreRobustList(first, own);
+  return [first, ...others.map((saved) => remakeThread(first, own.settings.subarray(AT.name), saved))];
 }

@@ -15,6 +15,8 @@ export interface Block {
   /** Where the cold code that comes before the head starts, if there is any. */
   prologue?: number;
   instructions: Copied[];
+  /** While the block is not counted, its head jumps there. */
+  tightLoop?: TightLoop;
   /** How its last instruction moves the stack pointer, if that is an indirect branch. */
   stackChange: number;
   /** The address of its `syscall`, if it ends in one. */
@@ -36,6 +38,17 @@ export interface Copied {
   borrowed: readonly number[];
   /** Five bytes after it that do nothing, in a cache that allows for defects. */
   hook?: number;
+}
+
+/** A second copy of a block that loops to itself, in the cold code. */
+export interface TightLoop {
+  entry: number;
+  /** Between these, `register` holds the ticks. */
+  start: number;
+  end: number;
+  register: number;
+  /** What `start` stands for in the block's first translation. */
+  original: number;
 }
 
 /** A jump that leads to a trap until its target is translated. */

@@ -138,7 +138,7 @@ export class Cache implements Disposable {
   #updateHead(block: Block): void {
     if (block.isRetired) return;
     const isCounted = this.#countsAll || this.#counted.has(block.number);
-    this.#imageOf.get(block)?.setJump(block.head, isCounted ? block.counting : undefined);
+    this.#imageOf.get(block)?.setJump(block.head, isCounted ? block.counting : block.tightLoop?.entry);
   }
 
   [Symbol.dispose](): void {

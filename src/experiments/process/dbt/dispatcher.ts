@@ -80,6 +80,10 @@ export class Dispatcher implements Supervisor {
     return this.#turns?.sharesCore ?? false;
   }
 
+  get soleRunner(): Thread | undefined {
+    return this.#turns?.scheduler.soleRunner;
+  }
+
   get tasks(): Task[] {
     return [...this.#threads.values()].map(({ task }) => task);
   }

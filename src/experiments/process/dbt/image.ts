@@ -119,8 +119,8 @@ export class Image {
     return this.blocks[lastAtMost(this.blocks.length, (index) => this.blocks[index]?.entry ?? 0, pc)];
   }
 
-  /** The block whose guard holds `pc`, given that one does. */
-  guardedBlockAt(pc: number): Block | undefined {
+  /** The block whose guard or tight loop holds `pc`, given that one does. */
+  coldBlockAt(pc: number): Block | undefined {
     return this.blocks[lastAtMost(this.blocks.length, (index) => this.blocks[index]?.counting ?? 0, pc)];
   }
 

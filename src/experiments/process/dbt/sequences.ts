@@ -38,6 +38,10 @@ export function storeGeneral(code: Assembler, register: number, bytes: number, s
   return withSlot(code, opcode[register >> 3] ?? "", register & 7, slot);
 }
 
+export function fetchGeneral(code: Assembler, register: number, slot: number): Assembler {
+  return withSlot(code, register < 8 ? "488b" : "4c8b", register & 7, slot);
+}
+
 /** `movups`, in the shortest encoding that has the register. Some processors are slow to mix `isVex` with the old one. */
 export function storeVector(code: Assembler, register: number, bytes: number, isVex: boolean, slot: number): Assembler {
   const hexOf = (byte: number): string => byte.toString(16).padStart(2, "0");

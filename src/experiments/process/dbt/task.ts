@@ -16,6 +16,7 @@ import { Counters } from "./counters.js";
 import type { Image } from "./image.js";
 import { isInImage, MOST_SYSTEM_CALLS, SLOT } from "./layout.js";
 import { BRANCH_REGISTERS } from "./sequences.js";
+import { leaveTightLoop } from "./tight-loops.js";
 import { CallTracker, type TrackerState } from "./within/call-tracker.js";
 
 /** What the threads of one process share. */
@@ -253,9 +254,17 @@ export class Task {
     else this.moveTo(registers, target);
   }
 
+  /** Takes the thread out of a tight loop, if it stands in one. */
+  #plainRegisters(): Registers {
+    const registers = this.thread.registers();
+    const loop = this.program.image.coldBlockAt(registers.pc)?.tightLoop;
+    if (leaveTightLoop(loop, registers, this.area)) this.thread.setRegisters(registers);
+    return registers;
+  }
+
   /** False if the thread is amid code of the cache's own, and has to take more steps first. */
   moveOutIfClean(mode: "aside" | "native"): boolean {
-    const registers = this.thread.registers();
+    const registers = this.#plainRegisters();
     const { pc, sp } = registers;
     const block = this.program.image.blockAt(pc);
     if (!block) return false;
@@ -282,10 +291,10 @@ export class Task {
 
   /** After a fault in the cache: back to just before the instruction, so that it faults again in its own place. */
   rewind(mode: "aside" | "native"): void {
-    const registers = this.thread.registers();
+    const registers = this.#plainRegisters();
     const { image } = this.program;
     const { pc, sp } = registers;
-    const block = image.blockAt(pc) ?? image.guardedBlockAt(pc);
+    const block = image.blockAt(pc) ?? image.coldBlockAt(pc);
     if (!block) throw new Error(`the cache faulted at ${hex(pc)}`);
 
     const guard = { offset: 0, at: block.entry, borrowed: BRANCH_REGISTERS };

@@ -43,6 +43,8 @@ export function tick(code: Assembler, slot: number): Assembler {
   return giveBack(code, RCX).op(INT3);
 }
 
+export const QUICK_TICK_BYTES = 16;
+
 /** The same in two instructions, where the flags are free. It gives where its `int3`, in the cold code, ends. */
 export function quickTick(hot: Assembler, cold: Assembler): number {
   withSlot(hot, "4883", 0, SLOT.ticks).int8(1); // add qword gs:[ticks], 1

@@ -2,11 +2,12 @@ import iced, { type Instruction } from "iced-x86";
 import { type Assembler, RCX } from "../x86/assembler.js";
 import { decode, LONGEST_INSTRUCTION } from "../x86/decode.js";
 import { emitRebased, emitTargetLoad, returnBytes, shortOpcode, spareRegister } from "../x86/relocate.js";
-import type { Block, CacheTrap, Copied, Link } from "./block.js";
+import type { Block, CacheTrap, Copied, Link, TightLoop } from "./block.js";
 import { SLOT } from "./layout.js";
 import type { Observer, Probes } from "./observer.js";
 import * as emit from "./sequences.js";
 import { decidesLoop, mayLoop, quickTick, readsTime, readTime, tick } from "./ticks.js";
+import { emitTightLoop, type QuickTick } from "./tight-loops.js";
 import { logEntry, TRACE_COUNTER } from "./trace.js";
 import { isLoad, type StackEvent } from "./within/events.js";
 import { beforeLoad, type Gates, report, unlessWithin } from "./within/sequences.js";
@@ -77,6 +78,8 @@ export class Translator {
   readonly #cold: Assembler;
   /** Of the block under way. */
   #probes: Probes | undefined;
+  /** Set if it ends in a quick tick and a branch to its own start. */
+  #loopTick: QuickTick | undefined;
 
   constructor(target: TranslationTarget) {
     this.#target = target;
@@ -95,7 +98,7 @@ export class Translator {
     // biome-ignore format: a spread would take a quarter of all the time that translating does
     const block: Block = {
       number: 0, address, source, entry, head, counting: 0, prologue: undefined, instructions: [], stackChange: 0,
-      systemCall: undefined, isGuarded, isRetired: false, isProbed: request.isProbed,
+      systemCall: undefined, isGuarded, isRetired: false, isProbed: request.isProbed, tightLoop: undefined,
     };
 
     const fallsTo = this.#body(block, request.event);
@@ -103,7 +106,15 @@ export class Translator {
     block.number = identity.number;
     block.counting = this.#counting(block, identity, body);
     if (hasPrologue) block.prologue = this.#prologue(block, identity);
+    else if (!request.event) block.tightLoop = this.#tightLoop(block, body);
     return { block, fallsTo };
+  }
+
+  #tightLoop(block: Block, start: number): TightLoop | undefined {
+    const { hasHooks, observer } = this.#target;
+    if (!this.#loopTick || hasHooks || observer) return undefined;
+    const code = this.#hot.finish().subarray(start - this.#hot.start);
+    return emitTightLoop(this.#cold, block, { ...this.#loopTick, start, code });
   }
 
   /** A jump to the translation of `address`, or to a trap that asks for one. It gives the jump, if it is to a trap. */
@@ -123,8 +134,9 @@ export class Translator {
   #body(block: Block, event: StackEvent | undefined): number | undefined {
     const { source, address } = block;
     let end = 0;
-    let hasTicked = false;
+    let quick: QuickTick | undefined;
     let fallsTo: number | undefined;
+    this.#loopTick = undefined;
     const onTrap = (at: number): void => this.#target.addTrap(at, { kind: "probe", address });
     this.#probes = this.#target.observer?.probesFor(block, this.#hot, onTrap);
     const probes = block.isProbed ? this.#probes : undefined;
@@ -141,16 +153,15 @@ export class Translator {
       if (kind && isLoad(kind)) beforeLoad(this.#hot);
       else if (kind) this.#report(kind, address + offset);
       if (this.#target.takesTurns) {
-        if (!hasTicked && this.#replaceForTurns(instruction, address + offset)) {
+        if (!quick && this.#replaceForTurns(instruction, address + offset)) {
           probes?.before(instruction, offset);
           probes?.after();
           fallsTo = address + end;
           break;
         }
-        hasTicked = end < LONGEST_BLOCK && !kind && decidesLoop(instruction, source.subarray(end));
-        const trap = { kind: "end of turn", address: address + offset, isSpinning: false } as const;
-        if (hasTicked) probes?.cut();
-        if (hasTicked) this.#target.addTrap(quickTick(this.#hot, this.#cold), trap);
+        if (quick && Number(instruction.nearBranchTarget) === address) this.#loopTick = quick;
+        const ticksHere = end < LONGEST_BLOCK && !kind && decidesLoop(instruction, source.subarray(end));
+        quick = ticksHere ? this.#quickTick(address + offset) : undefined;
       }
       if (instruction.flowControl !== FlowControl.Next || instruction.segmentPrefix === Register.GS) {
         fallsTo = this.#branch(block, copied, instruction, bytes);
@@ -169,6 +180,14 @@ export class Translator {
     probes?.cut();
     block.source = Buffer.from(source.subarray(0, end));
     return fallsTo;
+  }
+
+  #quickTick(address: number): QuickTick {
+    this.#probes?.cut();
+    const tickAt = this.#hot.here;
+    const end = quickTick(this.#hot, this.#cold);
+    this.#target.addTrap(end, { kind: "end of turn", address, isSpinning: false });
+    return { tickAt, trapAt: end - 1 };
   }
 
   /** True for an instruction that is not to be copied, and ends its block. */

@@ -30,7 +30,7 @@ function stepAlone(thread: Thread): void {
 /** Runs the instruction at `address` on a trapped thread, and puts the thread's registers back. */
 function executeAt(thread: Thread, address: number, inputs: Inputs): Registers {
   const saved = thread.registers();
-  const registers = thread.registers();
+  const registers = saved.copy();
   registers.pc = address;
   for (const [name, value] of inputs) registers.set(name, BigInt(value));
   thread.setRegisters(registers);

@@ -40,6 +40,8 @@ export interface Supervisor {
   readonly isPolling: boolean;
   /** Whether its threads have no use for a second core just now. */
   readonly sharesCore: boolean;
+  /** Set while no other thread is likely to stop. */
+  readonly soleRunner?: Thread;
   readonly outsiders?: Outsiders;
   /** `crash` ends the run, and a cause makes the stop a trap for the caller of `next`. */
   onSignal(thread: Thread, signal: number): "resume" | "deliver" | "crash" | TrapCause;
@@ -135,7 +137,7 @@ export class Tracee implements Disposable {
       if (sharesCore) this.#affinity.gather(this.#threads);
       // On a busy machine, a tracer that yielded or spun instead would wait a whole time slice.
       this.watchdog.pollEvery(isPolling ? Math.min(POLL_MS.most, POLL_MS.least * 2 ** (polls >> 1)) : undefined);
-      const report = waitForStop(this.#awaited());
+      const report = waitForStop(this.#awaited(polls === 0));
       polls = report ? 0 : polls + 1;
       const trap = report && unlessGone(() => this.#handle(report));
       if (this.ending) break;
@@ -205,8 +207,10 @@ export class Tracee implements Disposable {
   }
 
   /** To wait for any thread, the kernel goes through every checkpoint. */
-  #awaited(): number {
-    return this.#threads.size === 1 && !this.#supervisor.outsiders ? this.pid : ANY_THREAD;
+  #awaited(mayGuess: boolean): number {
+    if (this.#supervisor.outsiders) return ANY_THREAD;
+    if (this.#threads.size === 1) return this.pid;
+    return (mayGuess ? this.#supervisor.soleRunner?.id : undefined) ?? ANY_THREAD;
   }
 
   #breakpointsOf(thread: Thread): readonly number[] {

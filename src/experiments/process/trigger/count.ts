@@ -130,15 +130,16 @@ export class CountTrigger implements Trigger {
   #goOn(arrival: Arrival, fault: LoadedFault | undefined): "dead register" | "rejoined" | undefined {
     const { dispatcher, tracee } = this.run;
     const { shortcuts, nativeMs, limits } = this.#settings;
+    const { cache } = this.#testbed;
     const { task, block } = arrival;
     const { thread } = task;
     const change = this.#sites.length === 1 ? this.injector.faults[0]?.change : undefined;
     const operand = change && fault?.target.operand;
 
-    if (this.#defect || this.#testbed.cache.options.observer) {
+    if (this.#defect || cache.options.observer) {
       if (operand) this.#defect?.repeat(task.area, operand, fault.bits);
       // From the site on, an observer has its own translation of the block.
-      dispatcher.takeBack(task, (this.#testbed.cache.options.observer && task.translate(block.address)) || block);
+      dispatcher.takeBack(task, (cache.options.observer && task.translate(block.address)) || block);
       tracee.resume(thread);
       return undefined;
     }
@@ -148,6 +149,7 @@ export class CountTrigger implements Trigger {
       if (isDead(thread.memory, thread.registers().pc, operand, fault.bits)) return "dead register";
     }
     if (this.run.turns) {
+      for (const site of this.#sites) cache.setCounted(cache.table.numberOf(site.block), false);
       if (mayForesee && !change.entersKernel) this.#rejoiningInTurns?.watch(this.run);
       dispatcher.takeBack(task, block);
       tracee.resume(thread);

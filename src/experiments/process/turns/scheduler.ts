@@ -104,6 +104,12 @@ export class Scheduler {
     return this.#isDeciding;
   }
 
+  /** The current thread, while it runs and no other can. */
+  get soleRunner(): Thread | undefined {
+    const thread = this.#current?.thread;
+    return thread?.running && !this.#isDeciding && !this.hasCallUnderWay ? thread : undefined;
+  }
+
   get hasCallUnderWay(): boolean {
     return this.#inKernel.size > 0;
   }
