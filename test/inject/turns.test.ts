@@ -75,7 +75,7 @@ test("a checkpoint gives each thread back its name, mask, signal stack, ids, pip
   expect(log.match(/from a checkpoint/g).length).toBeGreaterThan(10);
   for (const run of runs) {
     expect(printed(dir, run)).toMatch(
-      /^shower, blocked 1, handler 4, ids 1 1, first lives 1, ready 0 1 77, after 1\.51/,
+      /^shower, kept, blocked 1, handler 4, ids 1 1, first lives 1, ready 0 1 77, after 1\.51/,
     );
   }
 });

@@ -220,6 +220,7 @@ static void waits(void) {
 static pthread_t first_thread;
 static pid_t first_id;
 static int events;
+static int token[2];
 static char signal_stack[65536];
 static _Thread_local volatile int was_on_stack;
 
@@ -242,6 +243,8 @@ static void* show_state_if_wrong(void* unused) {
   if (work(3000000) == 3000000) return unused;
 
   char name[16];
+  char kept[8] = "";
+  read(token[0], kept, sizeof kept - 1);
   struct epoll_event event;
   pthread_getname_np(pthread_self(), name, sizeof name);
   pthread_sigmask(SIG_BLOCK, NULL, &mask);
@@ -249,7 +252,7 @@ static void* show_state_if_wrong(void* unused) {
   const int was_ready = epoll_wait(events, &event, 1, 1500);
   write(ends[1], "x", 1);
   const int is_ready = epoll_wait(events, &event, 1, 1500);
-  printf("%s, blocked %d, handler %d, ids %d %d, first lives %d, ready %d %d %u, after %.6f s\n", name,
+  printf("%s, %s, blocked %d, handler %d, ids %d %d, first lives %d, ready %d %d %u, after %.6f s\n", name, kept,
          sigismember(&mask, SIGUSR2), was_on_stack, id == gettid(), first_id == getpid(),
          pthread_kill(first_thread, 0) == 0, was_ready, is_ready, event.data.u32, seconds() - began);
   return unused;
@@ -262,6 +265,8 @@ static void state(void) {
   pipe2(ends, O_NONBLOCK);
   events = epoll_create1(0);
   epoll_ctl(events, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){EPOLLIN, {.u32 = 77}});
+  pipe2(token, O_NONBLOCK);
+  write(token[1], "kept", 4);
   joined(start(show_state_if_wrong, 0));
   puts("done");
 }

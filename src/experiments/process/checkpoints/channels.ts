@@ -1,5 +1,5 @@
 // Listening sockets, and the pipes, eventfds and epolls that a process keeps to wake itself. Copies cannot share them, so each gets new ones.
-import { closeSync, constants } from "node:fs";
+import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import { libc } from "../../../host/libc.js";
 import { procFile } from "../../../host/proc.js";
 import { SYSTEM_CALLS } from "../tracer/system-calls.js";
@@ -15,13 +15,15 @@ const FIONREAD = 0x541b;
 const [F_DUPFD, F_SETFL, F_SETPIPE_SZ, F_GETPIPE_SZ] = [0, 4, 1031, 1032];
 const O_CLOEXEC = 0x80000;
 const USUAL_PIPE_BYTES = 65536;
+/** Some programs keep a few bytes in a pipe as a lock, as libuv does. */
+const MOST_WAITING_BYTES = 256;
 const EPOLL_CTL_ADD = 1;
 /** With these, an entry remembers what it has reported. */
 const EDGE_OR_ONCE = 0xc000_0000;
 
 type Source =
   | Listener
-  | { kind: "pipe"; name: string; bytes: number }
+  | { kind: "pipe"; name: string; bytes: number; content: Buffer }
   | { kind: "eventfd"; count: number; isSemaphore: boolean }
   | { kind: "epoll"; entries: { fd: number; events: number; data: bigint }[] };
 
@@ -31,12 +33,29 @@ export interface Channel {
   source: Source;
 }
 
+/** What waits in a pipe, given either of its ends. Undefined if that is too much. No thread may run meanwhile. */
+function contentOf(end: number): Buffer | undefined {
+  const waiting = [MOST_WAITING_BYTES + 1];
+  ioctl(end, FIONREAD, waiting);
+  const [length = 0] = waiting;
+  if (length > MOST_WAITING_BYTES) return undefined;
+  const content = Buffer.alloc(length);
+  if (length === 0) return content;
+  const fd = openSync(`/proc/self/fd/${end}`, constants.O_RDWR | constants.O_NONBLOCK);
+  try {
+    readSync(fd, content);
+    writeSync(fd, content);
+  } finally {
+    closeSync(fd);
+  }
+  return content;
+}
+
 function sourceOf(name: string, info: string, ownFd: number): Source | undefined {
   if (name.startsWith("socket:")) return listenerOf(ownFd);
   if (name.startsWith("pipe:")) {
-    const waiting = [1];
-    ioctl(ownFd, FIONREAD, waiting);
-    return waiting[0] === 0 ? { kind: "pipe", name, bytes: fcntl(ownFd, F_GETPIPE_SZ, 0) } : undefined;
+    const content = contentOf(ownFd);
+    return content && { kind: "pipe", name, bytes: fcntl(ownFd, F_GETPIPE_SZ, 0), content };
   }
   if (name === "anon_inode:[eventfd]") {
     const [, count = "", isSemaphore] = /count:\s*([\da-f]{1,7})\n.*semaphore: (\d)/s.exec(info) ?? [];
@@ -79,6 +98,10 @@ function create(thread: Thread, source: Source): number[] {
   callIn(thread, "pipe2", SCRATCH, 0);
   const ends = thread.memory.read(SCRATCH, 8);
   if (source.bytes !== USUAL_PIPE_BYTES) callIn(thread, "fcntl", ends.readInt32LE(0), F_SETPIPE_SZ, source.bytes);
+  if (source.content.length > 0) {
+    thread.memory.write(SCRATCH, source.content);
+    callIn(thread, "write", ends.readInt32LE(4), SCRATCH, source.content.length);
+  }
   return [ends.readInt32LE(0), ends.readInt32LE(4)];
 }
 

@@ -55,7 +55,8 @@ export class CheckpointSeries implements Disposable {
 
   /** Once the run is over: drops those that what came later has made unsound. */
   settle(soundness: Soundness, mayRemakeFiles: boolean): void {
-    this.obstacle = soundness.barrier ?? this.obstacle;
+    const later = soundness.barrier ?? this.obstacle;
+    this.obstacle = later;
     const { inspections } = soundness.moment;
     const pays = ({ position }: Checkpoint): boolean =>
       INSPECTION_MS * (inspections - position.inspections) < START_MS + position.ms;
@@ -66,6 +67,7 @@ export class CheckpointSeries implements Disposable {
       const objection = soundness.objectionTo(checkpoint.position);
       if (objection !== undefined) this.keep((each) => each !== checkpoint, objection);
     }
+    if (later !== undefined && later !== this.obstacle) this.obstacle += `, and ${later}`;
   }
 
   /** A checkpoint whose copies mostly have to be made again only costs time. */
