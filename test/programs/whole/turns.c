@@ -13,6 +13,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/select.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -199,6 +200,21 @@ static void pipe_to_child(void) {
   printf("vfork: %d\n", WEXITSTATUS(status));
 }
 
+static void* write_to_fifo(void* unused) {
+  write(open("fifo", O_WRONLY), "x", 1);
+  return unused;
+}
+
+// Each end's open waits for the other's.
+static void meet_at_fifo(void) {
+  char byte = '-';
+  mkfifo("fifo", 0600);
+  const pthread_t thread = start(write_to_fifo, 0);
+  read(open("fifo", O_RDONLY), &byte, 1);
+  joined(thread);
+  printf("through a FIFO: %c\n", byte);
+}
+
 static void* outlive(void* first) {
   joined((pthread_t)first);
   printf("last: %ld\n", work(100000));
@@ -212,6 +228,7 @@ static void waits(void) {
   poll_pipe();
   signal_sleeper();
   interrupt_waits();
+  meet_at_fifo();
   pipe_to_child();
   start(outlive, (long)pthread_self());
   pthread_exit(NULL);
@@ -308,6 +325,8 @@ static void tight(void) {
   const double began = seconds();
   const long sum = work(1000);
   joined(start(scan, 0));
+  // The translator looks at a path before the kernel does.
+  wrong_registers += open((char*)8, O_RDONLY) != -1 || errno != EFAULT;
   if (sum != 1000) printf("%d wrong in %.0f ms\n", wrong_registers, 1000 * (seconds() - began));
 }
 

@@ -1,5 +1,4 @@
 import { eitherOf, type TrappedCalls } from "../dbt/task.js";
-import { OWN_SYSTEM_CALLS } from "../dbt/traps.js";
 import type { SystemCall } from "../tracer/system-calls.js";
 import { type Call, type CallContext, effectOf, rulesOf, textOf } from "./effects.js";
 import { type Effect, type Fact, PLAIN, READS_TIME, RULES, UNFOLLOWED } from "./rules.js";
@@ -29,7 +28,7 @@ const IRRELEVANT_LATER = RULES.flatMap(({ calls }) => calls).filter(
   (name) =>
     rulesOf(name).every(({ effect, subjects }) => effect.needs.length === 0 && !subjects) &&
     rulesOf(name).some(({ when }) => !when) &&
-    ![...OWN_SYSTEM_CALLS, "exit_group"].includes(name),
+    name !== "exit_group",
 );
 
 function describe(call: Call, { isOutside, isInherited }: Effect): string {

@@ -61,7 +61,7 @@ export class Dispatcher implements Supervisor {
   #entered: TaskState | undefined;
   #leaveAt = Infinity;
   #watchesAllCalls = false;
-  #trappedCalls: TrappedCalls = { only: OWN_SYSTEM_CALLS };
+  #trappedCalls: TrappedCalls = { only: [] };
 
   /** In a run that `startsNatively`, only the threads that are told to `enter` are ever in the cache. */
   constructor(cache: Cache, listener: Listener, startsNatively: boolean, turns?: Turns) {
@@ -156,7 +156,7 @@ export class Dispatcher implements Supervisor {
   }
 
   trapCalls(calls: TrappedCalls): void {
-    this.#trappedCalls = "only" in calls ? { only: [...calls.only, ...OWN_SYSTEM_CALLS] } : calls;
+    this.#trappedCalls = calls;
     for (const { task } of this.#threads.values()) this.#setTraps(task);
   }
 
@@ -262,7 +262,9 @@ export class Dispatcher implements Supervisor {
 
   #setTraps(task: Task): void {
     const own = this.#observer ? { allBut: [] } : this.#trappedCalls;
-    task.trapCalls(this.#turns ? eitherOf(own, this.#turns.trappedCalls) : own);
+    if (!this.#turns) task.trapCalls(own, OWN_SYSTEM_CALLS);
+    // Only an absolute path can name a file that turns have to stand in for.
+    else task.trapCalls(eitherOf(own, this.#turns.trappedCalls), { ...OWN_SYSTEM_CALLS, openat: "absolute" });
   }
 
   #onNativeSignal(thread: Thread, signal: number, cause: TrapCause | undefined): Action {

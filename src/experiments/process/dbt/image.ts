@@ -66,6 +66,8 @@ export class Image {
   readonly #padded = new Set<number>();
   /** The code that was last seen at each address. */
   #seen: CodeRegion[] = [];
+  /** Those that it holds already. */
+  #reconciled = new WeakSet<readonly CodeRegion[]>();
   /** Where different code has been seen at different times. */
   readonly #contested: Range[] = [];
   /** The block under way, which can branch to itself. */
@@ -282,6 +284,7 @@ export class Image {
 
   /** Call it whenever a process of this program may have new code: two of them can load two libraries in one place. */
   reconcile(regions: readonly CodeRegion[]): void {
+    if (this.#reconciled.has(regions)) return;
     for (const region of regions) {
       const isSame = ({ module, base, isVolatile }: CodeRegion): boolean =>
         module === region.module && base === region.base && isVolatile === region.isVolatile;
@@ -293,7 +296,9 @@ export class Image {
         ...this.#seen.filter((seen) => !rivals.includes(seen) || (isSame(seen) && !covers(region, seen))),
         region,
       ];
+      this.#reconciled = new WeakSet();
     }
+    this.#reconciled.add(regions);
   }
 
   /** For code that may have been written to. From now on it is checked each time that it runs. */

@@ -76,7 +76,7 @@ export const SLOT = {
   defectResult: 320,
   /** For the arguments of the system calls that the tracer has a thread make. */
   scratch: 512,
-  /** A byte for each system call, set if it is to trap. */
+  /** A byte for each system call, from `TRAP_WHEN`. */
   systemCalls: 1024,
   /** Where threads take turns: a byte for the low byte of each call's number, which the thread sets as it makes the call. */
   madeCalls: 2048,
@@ -86,6 +86,9 @@ export const SLOT = {
   staging: 8 * MIB,
   log: 14 * MIB,
 };
+/** The last two go by the protection in a call's third argument, and by the path in its second. */
+export const TRAP_WHEN = { never: 0, always: 1, executable: 2, absolute: 3 } as const;
+export type TrapCondition = keyof typeof TRAP_WHEN;
 export const MOST_SYSTEM_CALLS = 1024;
 export const MOST_COUNTERS = (AREA_BYTES - SLOT.counters) / 8;
 

@@ -14,7 +14,7 @@ import type { Block } from "./block.js";
 import type { Cache } from "./cache.js";
 import { Counters } from "./counters.js";
 import type { Image } from "./image.js";
-import { isInImage, MOST_SYSTEM_CALLS, SLOT } from "./layout.js";
+import { isInImage, MOST_SYSTEM_CALLS, SLOT, TRAP_WHEN, type TrapCondition } from "./layout.js";
 import { BRANCH_REGISTERS } from "./sequences.js";
 import { leaveTightLoop } from "./tight-loops.js";
 import { CallTracker, type TrackerState } from "./within/call-tracker.js";
@@ -42,6 +42,8 @@ export interface TaskState {
 
 /** Which system calls trap. */
 export type TrappedCalls = { only: readonly SystemCall[] } | { allBut: readonly SystemCall[] };
+
+export type TrapConditions = Partial<Record<SystemCall, TrapCondition>>;
 
 export function eitherOf(a: TrappedCalls, b: TrappedCalls): TrappedCalls {
   if ("only" in a) return "only" in b ? { only: [...a.only, ...b.only] } : eitherOf(b, a);
@@ -185,11 +187,15 @@ export class Task {
     return code;
   }
 
-  trapCalls(calls: TrappedCalls): void {
+  /** Each of the `others` that is not among the `calls` traps on its condition. */
+  trapCalls(calls: TrappedCalls, others: TrapConditions): void {
+    const { always, never } = TRAP_WHEN;
     const isListed = "only" in calls;
-    this.area.bytes.fill(isListed ? 0 : 1, SLOT.systemCalls, SLOT.systemCalls + MOST_SYSTEM_CALLS);
-    for (const name of isListed ? calls.only : calls.allBut) {
-      this.area.bytes[SLOT.systemCalls + SYSTEM_CALLS[name]] = isListed ? 1 : 0;
+    const table = this.area.bytes.subarray(SLOT.systemCalls, SLOT.systemCalls + MOST_SYSTEM_CALLS);
+    table.fill(isListed ? never : always);
+    for (const name of isListed ? calls.only : calls.allBut) table[SYSTEM_CALLS[name]] = isListed ? always : never;
+    for (const [name, condition] of Object.entries(others)) {
+      table[SYSTEM_CALLS[name as SystemCall]] ||= TRAP_WHEN[condition];
     }
   }
 

@@ -1,12 +1,18 @@
 import type { Registers } from "../tracer/registers.js";
-import { type SystemCall, systemCallName } from "../tracer/system-calls.js";
+import { systemCallName } from "../tracer/system-calls.js";
 import type { Block, CacheTrap } from "./block.js";
 import { IMAGE, SLOT } from "./layout.js";
 import { fixedRandom, NO_RSEQ } from "./repeatable.js";
-import { SYSCALL_BYTES, type Task } from "./task.js";
+import { SYSCALL_BYTES, type Task, type TrapConditions } from "./task.js";
 
 /** The system calls that the cache itself has to see. */
-export const OWN_SYSTEM_CALLS: readonly SystemCall[] = ["rt_sigreturn", "mmap", "mprotect", "getrandom", "rseq"];
+export const OWN_SYSTEM_CALLS: TrapConditions = {
+  rt_sigreturn: "always",
+  getrandom: "always",
+  rseq: "always",
+  mmap: "executable",
+  mprotect: "executable",
+};
 
 const PROT_EXEC = 4n;
 

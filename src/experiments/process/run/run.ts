@@ -36,7 +36,7 @@ export type Origin = Command | { copy: Thread[]; of: Checkpoint };
 export interface RunOptions
   extends Omit<Listener, "onSignal">,
     LifeListener,
-    Pick<TurnsHost, "onTurnEnd" | "onObstacle" | "onPerfMap"> {
+    Pick<TurnsHost, "onTurnEnd" | "onObstacle" | "onPerfMap" | "opensNoFifo"> {
   /** With one, its threads take turns. A copy goes on with that of its checkpoint instead. */
   schedule?: Schedule;
   /** Of a server. */
@@ -209,7 +209,7 @@ export class Run implements Disposable {
   }
 
   #turnsOf(origin: Origin): Turns | undefined {
-    const { schedule, onTurnEnd, onObstacle, onPerfMap } = this.#options;
+    const { schedule, onTurnEnd, onObstacle, onPerfMap, opensNoFifo } = this.#options;
     const host: TurnsHost = {
       resume: (thread) => this.tracee.resume(thread),
       end: (breach) => {
@@ -219,6 +219,7 @@ export class Run implements Disposable {
       onTurnEnd,
       onObstacle,
       onPerfMap,
+      opensNoFifo,
       scratch: this.#cache.options.scratch,
     };
     if (!("copy" in origin)) return schedule && new Turns(schedule, host);

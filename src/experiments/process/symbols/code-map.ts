@@ -9,6 +9,9 @@ import { isFile, NO_MODULE } from "./place.js";
 /** The code that the kernel lends every process, mostly for reading the clock. */
 export const CLOCK_MODULE = "[vdso]";
 const MOST_GO_FRAMES = 32;
+/** A program's loader goes through the same maps in every run, one for each library. */
+const recent = new Map<string, CodeMap>();
+const MOST_RECENT = 256;
 
 export interface CodeRegion {
   start: number;
@@ -28,7 +31,12 @@ export class CodeMap {
 
   /** A file under `scratch` gets a relative name, as it has another path on another worker and none outside. */
   static of(pid: number, scratch?: string): CodeMap {
-    return new CodeMap(mapsText(pid), scratch);
+    const text = mapsText(pid);
+    const key = `${scratch}\n${text}`;
+    const map = recent.get(key) ?? new CodeMap(text, scratch);
+    if (recent.size === MOST_RECENT) recent.clear();
+    recent.set(key, map);
+    return map;
   }
 
   /** `maps` is the text of /proc/PID/maps. */

@@ -73,6 +73,7 @@ export class Watchdog implements Disposable {
   readonly #ticker = startTicker(TICK_MS);
   readonly #started = performance.now();
   readonly #cpuByProcess = new Map<number, number>();
+  readonly #residentByProcess = new Map<number, number>();
   #limitedAt = this.#started;
   #sampled = this.#started;
   #dueAt = this.#started + TICK_MS / 2;
@@ -169,7 +170,10 @@ export class Watchdog implements Disposable {
       const total = Math.max(processCpuMs(pid) ?? 0, before);
       this.#cpuByProcess.set(pid, total);
       used += total - before;
-      if (this.#limits.memoryBytes !== undefined) resident += residentBytes(pid);
+      // Only a process that has run can have grown.
+      if (this.#limits.memoryBytes !== undefined && total > before)
+        this.#residentByProcess.set(pid, residentBytes(pid));
+      resident += this.#residentByProcess.get(pid) ?? 0;
     }
     this.peaks.memoryBytes = Math.max(this.peaks.memoryBytes, resident);
     this.#cpuMs += used;

@@ -29,6 +29,7 @@ export interface CountSettings {
   schedule: number;
   /** Set where threads take turns. Such a run stays in the cache to its end. */
   virtualLimits?: VirtualLimits;
+  opensNoFifo?: boolean;
 }
 
 /** A hang from a checkpoint is in doubt if being a copy took this much of its time. */
@@ -78,6 +79,7 @@ export class CountTrigger implements Trigger {
     this.run = testbed.start(this.#checkpoint ?? spec, limits.prefix, {
       faultFreeBytes: testbed.diskBytes,
       schedule: virtualLimits && newSchedule(schedule),
+      opensNoFifo: settings.opensNoFifo,
       onSitesBegin: (task) => this.#prepare(task),
       onTaskEnd: ({ area }) => this.#defect?.dismiss(area),
       onSystemCall: (_task, name) => this.#rejoiningInTurns?.onSystemCall(name),

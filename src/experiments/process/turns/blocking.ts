@@ -4,7 +4,6 @@ import { procFile } from "../../../host/proc.js";
 import type { Task } from "../dbt/task.js";
 import type { SystemCall } from "../tracer/system-calls.js";
 import { TRANSFERS, WAITS_FOR_PEER } from "./calls.js";
-import { pathIn } from "./files.js";
 
 /**
  * - `harmless`: it neither blocks nor wakes another thread;
@@ -32,8 +31,7 @@ function kindOfDescriptor(id: number, fd: number): CallKind | undefined {
 }
 
 /** Opening a FIFO waits for its other end. Paths in /dev and /proc can mean something else to the tracer. */
-function mayOpenFifo(task: Task, folder: number, pathAt: number): boolean {
-  const path = pathIn(task, pathAt);
+export function mayOpenFifo(task: Task, folder: number, path: string): boolean {
   if (/^\/(dev|proc)\//.test(path)) return true;
   const start = path.startsWith("/") ? "" : `/proc/${task.thread.id}/${folder === AT_FDCWD ? "cwd" : `fd/${folder}`}/`;
   try {
@@ -54,7 +52,7 @@ export class CallKinds {
 
   of(task: Task, name: SystemCall | undefined, [first = 0, second = 0]: readonly number[]): CallKind {
     if (name === "madvise") return "harmless";
-    if (name === "openat") return mayOpenFifo(task, first | 0, second) ? "blocking" : "harmless";
+    if (name === "openat") return "blocking";
     if (name && TRANSFERS.includes(name)) {
       const key = `${task.thread.pid} ${first | 0}`;
       const kind = this.#descriptors.get(key) ?? kindOfDescriptor(task.thread.id, first | 0);

@@ -9,7 +9,7 @@ import { ARGUMENT_REGISTERS } from "../tracer/remote.js";
 import type { SystemCall } from "../tracer/system-calls.js";
 import { waitUntilStop } from "../tracer/wait.js";
 import { ALARM_CALLS } from "./alarms.js";
-import { CallKinds } from "./blocking.js";
+import { CallKinds, mayOpenFifo } from "./blocking.js";
 import { ANSWERED, BIRTHS, HARMLESS, ID_ARGUMENTS, PROMPT, REAL_TIMERS } from "./calls.js";
 import { CLOCK_CALLS, nowOf, readTime, startOfClock } from "./clock.js";
 import { answerOpen, PERF_MAP, pathIn, RANDOM_DEVICE } from "./files.js";
@@ -33,7 +33,7 @@ const OWN_CALLS: ReadonlySet<SystemCall | undefined> = new Set([
 const UNTRAPPED = [...HARMLESS, ...PROMPT];
 /** Those that matter even to a program with one thread. */
 const ALWAYS_SEEN = [
-  ...[...OWN_CALLS, ...BIRTHS, "openat"],
+  ...[...OWN_CALLS, ...BIRTHS],
   ...[POLL_CALLS, ID_ARGUMENTS, REAL_TIMERS].flatMap((table) => Object.keys(table)),
 ] as SystemCall[];
 
@@ -45,6 +45,8 @@ export interface TurnsHost extends SchedulerHost {
   onObstacle?(description: string): void;
   /** A runtime has opened its perf map. Every `write` traps from then on. */
   onPerfMap?(task: Task, fd: number): void;
+  /** Set where no fault-free run has opened a FIFO by a relative path. Such paths then need no look. */
+  opensNoFifo?: boolean;
 }
 
 function isKeyOf<T extends object>(table: T, name: string | undefined): name is Extract<keyof T, string> {
@@ -55,6 +57,8 @@ function isKeyOf<T extends object>(table: T, name: string | undefined): name is 
 export class Turns {
   readonly scheduler: Scheduler;
   readonly ids: Ids;
+  /** By a relative path. */
+  hasOpenedFifo = false;
   readonly #host: TurnsHost;
   readonly #kinds = new CallKinds();
   readonly #endings = new Map<Task, CallEnding>();
@@ -77,7 +81,8 @@ export class Turns {
   }
 
   get trappedCalls(): TrappedCalls {
-    return this.watchesAllCalls ? { allBut: UNTRAPPED } : { only: ALWAYS_SEEN };
+    if (!this.watchesAllCalls) return { only: ALWAYS_SEEN };
+    return { allBut: this.#host.opensNoFifo ? [...UNTRAPPED, "openat"] : UNTRAPPED };
   }
 
   /** At a new program's first instruction. */
@@ -118,9 +123,10 @@ export class Turns {
     const { scheduler } = this;
     const { schedule } = scheduler;
     const isSeen = this.watchesAllCalls ? !name || !UNTRAPPED.includes(name) : name && ALWAYS_SEEN.includes(name);
-    if (!isSeen || (name === "openat" && !this.watchesAllCalls)) return false;
-    scheduler.notePromptCalls(task);
+    if (!isSeen) return false;
     const args = argumentsIn(registers);
+    if (name === "openat" && !this.#mayBlockInOpen(task, args)) return false;
+    scheduler.notePromptCalls(task);
     if (isKeyOf(POLL_CALLS, name)) {
       // To look again takes no time, as a client can cause that at any moment.
       if (!schedule.pollDeadlines.has(task.name)) scheduler.advanceClock(CALL_NS);
@@ -161,6 +167,14 @@ export class Turns {
     if (!ending && !mayBlock(call)) return;
     this.#endings.set(task, ending ?? nothingLeft);
     task.area.set(SLOT.trapsAfterCall, 1);
+  }
+
+  /** Any other open has no bearing on the schedule, whether or not it traps. */
+  #mayBlockInOpen(task: Task, [folder = 0, pathAt = 0]: readonly number[]): boolean {
+    const path = pathIn(task, pathAt);
+    const isFifo = mayOpenFifo(task, folder | 0, path);
+    this.hasOpenedFifo ||= isFifo && !path.startsWith("/");
+    return isFifo;
   }
 
   #onObstacle(description: string): void {

@@ -30,6 +30,7 @@ export interface CountingRun extends Ended {
   generated: GeneratedFunction[];
   /** Of a run in turns, as it was at the end. */
   schedule: Schedule | undefined;
+  hasOpenedFifo: boolean;
   /** What has made such a run stop, as turns cannot make it repeat. */
   obstacle: string | undefined;
 }
@@ -136,6 +137,7 @@ export function countRun(testbed: Testbed, launch: Launch, limits: TimeLimits, o
   const counts = new Map([...ended].map(([name, each]) => [name, nonZero(each)]));
   return {
     ...{ ...finished, counts, soundness, schedule, obstacle, titles, barrierAtReady },
+    hasOpenedFifo: run.turns?.hasOpenedFifo ?? false,
     links: [...links].map(([module, name]) => ({ module, name })),
     implementations: [...implementations.values()].flat(),
     generated: perfMaps.functions(workspace.folder),

@@ -220,6 +220,7 @@ export class Profiler {
       implementations,
       landmarks: counted.schedule ? [] : builder.landmarks(counted.counts, landmarks),
       schedules: counted.schedule && schedules,
+      opensNoFifo: counted.schedule && !runs.some(({ hasOpenedFifo }) => hasOpenedFifo),
       barrier: this.#barrierOf(counted),
       links: counted.links.length > 0 ? counted.links : undefined,
       server: this.#testbed.server?.facts,

@@ -113,6 +113,7 @@ class InstructionSites implements Sites<ProgramShapes> {
       shortcuts: mode === "usual" ? this.#shortcuts : [],
       budget: this.#budget,
       schedule,
+      opensNoFifo: this.#baseline.opensNoFifo,
       virtualLimits: faultFree && virtualLimits(faultFree, timeoutMs),
     };
     try {
