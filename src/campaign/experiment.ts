@@ -83,6 +83,10 @@ export interface RunnerContext {
 /** Lives in a worker process, for as long as the worker does. */
 export interface Runner<T extends Shapes> {
   profile(variant: T["variant"]): Profiled<T> | Promise<Profiled<T>>;
+  /** After a profile: what it has left that the other workers would have to make too, such as translated code. */
+  warmState?(): Buffer | undefined;
+  /** Takes that over, before its first run. */
+  warmUp?(state: Buffer): void;
   /** One result for each job, in order. A batch can share a booted guest or a checkpoint. */
   run(baseline: T["baseline"], jobs: readonly Job<T>[]): Iterable<T["result"]> | AsyncIterable<T["result"]>;
   /** Makes the run's change, then gives the terminal to a debugger. */

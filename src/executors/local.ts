@@ -49,6 +49,8 @@ export class LocalExecutor implements Executor {
   readonly #idle: Slot[];
   readonly #waiting: ((slot: Slot) => void)[] = [];
   #closing: Promise<void> | undefined;
+  /** What the worker that made the first profile has passed on to the others. */
+  #warm: { from: Worker; state: Buffer | undefined } | undefined;
 
   constructor(options: LocalOptions) {
     if (options.sandbox) assertSandbox();
@@ -70,10 +72,14 @@ export class LocalExecutor implements Executor {
   async profile(variant: unknown, onProgress?: (message: string) => void): Promise<Profiled<Shapes>> {
     let profiled: unknown;
     try {
-      await this.#withWorker((worker) => {
+      await this.#withWorker(async (worker) => {
         worker.onProgress = onProgress;
-        return worker.request({ kind: "profile", variant }, (value) => {
+        await worker.request({ kind: "profile", variant }, (value) => {
           profiled = value;
+        });
+        if (this.width === 1 || this.#warm) return;
+        await worker.request({ kind: "warm state" }, (state) => {
+          this.#warm = { from: worker, state: state as Buffer | undefined };
         });
       });
     } catch (error) {
@@ -95,7 +101,7 @@ export class LocalExecutor implements Executor {
     for (let size = jobs.length; remaining.length > 0; size = 1) {
       const batch = remaining.slice(0, size);
       const send = async (worker: Worker): Promise<void> => {
-        await sendBaseline(worker, baseline);
+        await this.#sendBaseline(worker, baseline);
         await worker.request({ kind: "run", jobs: batch }, onResult, this.#silenceLimitFor(batch));
       };
       try {
@@ -107,6 +113,13 @@ export class LocalExecutor implements Executor {
     }
   }
 
+  async #sendBaseline(worker: Worker, baseline: unknown): Promise<void> {
+    if (worker.hasBaseline) return;
+    const warmState = this.#warm?.from === worker ? undefined : this.#warm?.state;
+    await worker.request({ kind: "baseline", baseline, warmState });
+    worker.hasBaseline = true;
+  }
+
   #silenceLimitFor(jobs: readonly Job<Shapes>[]): number {
     const { silenceLimitMs, timeoutMs = 0 } = this.#options;
     const slowest = Math.max(timeoutMs, ...jobs.map(({ timing }) => timing?.wallMs ?? SILENCE_LIMIT.untimedRunMs));
@@ -116,7 +129,7 @@ export class LocalExecutor implements Executor {
   async debug(baseline: unknown, job: Job<Shapes>): Promise<void> {
     try {
       await this.#withWorker(async (worker) => {
-        await sendBaseline(worker, baseline);
+        await this.#sendBaseline(worker, baseline);
         await worker.request({ kind: "debug", job });
       });
     } catch (error) {
@@ -128,7 +141,7 @@ export class LocalExecutor implements Executor {
   async log(baseline: unknown, job: Job<Shapes>, role: unknown): Promise<unknown> {
     let logged: unknown;
     const send = async (worker: Worker): Promise<void> => {
-      await sendBaseline(worker, baseline);
+      await this.#sendBaseline(worker, baseline);
       await worker.request({ kind: "log", job, role }, (value) => {
         logged = value;
       });
@@ -193,10 +206,4 @@ export class LocalExecutor implements Executor {
 
 function isRunsFault(error: unknown): error is Error {
   return error instanceof RequestFailed || error instanceof WorkerDied;
-}
-
-async function sendBaseline(worker: Worker, baseline: unknown): Promise<void> {
-  if (worker.hasBaseline) return;
-  await worker.request({ kind: "baseline", baseline });
-  worker.hasBaseline = true;
 }

@@ -2,8 +2,9 @@ import type { Job, Shapes } from "../campaign/experiment.js";
 
 export type Request =
   | { kind: "start"; module: string; scratch: string; workersOnDisk: number; timeoutMs: number | undefined }
-  | { kind: "baseline"; baseline: unknown }
+  | { kind: "baseline"; baseline: unknown; warmState?: Buffer }
   | { kind: "profile"; variant: unknown }
+  | { kind: "warm state" }
   | { kind: "run"; jobs: readonly Job<Shapes>[] }
   | { kind: "log"; job: Job<Shapes>; role: unknown }
   | { kind: "debug"; job: Job<Shapes> };

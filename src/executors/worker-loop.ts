@@ -36,9 +36,12 @@ async function serve(request: Request): Promise<void> {
       return start(request);
     case "baseline":
       baseline = request.baseline;
+      if (request.warmState) runner.warmUp?.(request.warmState);
       return;
     case "profile":
       return reply({ kind: "value", value: await runner.profile(request.variant) });
+    case "warm state":
+      return reply({ kind: "value", value: runner.warmState?.() });
     case "run":
       for await (const value of runner.run(baseline, request.jobs)) await reply({ kind: "value", value });
       return;

@@ -1,9 +1,13 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import iced from "iced-x86";
 import { beforeAll, expect, test } from "vitest";
+import { Cache } from "../../dist/experiments/process/dbt/cache.js";
+import { Run } from "../../dist/experiments/process/run/run.js";
 import { runToHit } from "../../dist/experiments/process/trigger/waypoints.js";
 import { classify } from "../../dist/experiments/process/x86/critical.js";
 import { compile } from "../support/compile.ts";
+import { newFolder, newPath } from "../support/folders.ts";
 import { trial, withTracee } from "../support/trial.ts";
 
 let program;
@@ -40,6 +44,23 @@ function stepThroughOps({ profile }) {
 
 test("a program computes the same in the code cache as on its own", () => {
   expect(profiled.profileOutput).toBe(execFileSync(program, { encoding: "utf8" }));
+});
+
+test("a cache that takes over another's translations has none to make", () => {
+  const folder = newFolder();
+  const outputIn = (cache) => {
+    const output = newPath();
+    const run = new Run(cache, { argv: [program], env: {}, folder, output }, {});
+    run.finish();
+    run[Symbol.dispose]();
+    return readFileSync(output, "utf8");
+  };
+  const [first, second] = [new Cache({ scratch: folder }), new Cache({ scratch: folder })];
+  outputIn(first);
+  second.load(first.save());
+  let translated = 0;
+  second.onTranslated = () => translated++;
+  expect([outputIn(second), translated]).toEqual([profiled.profileOutput, 0]);
 });
 
 test("the profile lists exactly the critical instructions that single steps find", () => {

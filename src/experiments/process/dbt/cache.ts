@@ -1,3 +1,4 @@
+import { deserialize, serialize } from "node:v8";
 import type { Place } from "../../../schemas/program.js";
 import { blockKey, placeKey } from "../symbols/place.js";
 import { Arena } from "./arena.js";
@@ -5,6 +6,7 @@ import type { Block } from "./block.js";
 import { BlockTable } from "./block-table.js";
 import type { Defect } from "./defect.js";
 import { Image } from "./image.js";
+import type { ImageState } from "./image-state.js";
 import type { Observer } from "./observer.js";
 import { eventIn, goFunctionAt } from "./within/events.js";
 import { ANY_STACK, ONE_STACK } from "./within/sequences.js";
@@ -23,6 +25,14 @@ export interface CacheOptions {
   /** For runs whose threads take turns. */
   takesTurns?: boolean;
   observer?: Observer;
+}
+
+interface CacheState {
+  /** By number. */
+  places: Place[];
+  hasChangingCode: boolean;
+  /** By program. */
+  images: Map<string, ImageState>;
 }
 
 /**
@@ -79,6 +89,25 @@ export class Cache implements Disposable {
     image.setProbed(this.#isProbed);
     this.#images.set(program, image);
     return image;
+  }
+
+  /** Between runs: all its translations, for another worker's cache with the same options. */
+  save(): Buffer {
+    const { places, hasChangingCode } = this.table;
+    const images = new Map([...this.#images].map(([program, { state }]) => [program, state]));
+    return serialize({ places, hasChangingCode, images } satisfies CacheState);
+  }
+
+  /** For a cache that is still empty. */
+  load(saved: Buffer): void {
+    const { places, hasChangingCode, images }: CacheState = deserialize(saved);
+    for (const place of places) this.table.numberOf(place);
+    this.table.hasChangingCode = hasChangingCode;
+    for (const [program, state] of images) {
+      const image = this.imageOf(program);
+      image.adopt(state);
+      for (const block of image.blocks) if (!block.isRetired) this.#admit(block, image);
+    }
   }
 
   /** A block that is not counted costs next to nothing. */

@@ -5,6 +5,7 @@ import type { Memory } from "../tracer/memory.js";
 import { Assembler } from "../x86/assembler.js";
 import type { Block, CacheTrap, Link } from "./block.js";
 import type { BlockTable } from "./block-table.js";
+import { emptyIndex, type ImageState, type Range } from "./image-state.js";
 import { IMAGE, LOOKUP_ENTRIES } from "./layout.js";
 import { landingPad, missedBranch, NOP5 } from "./sequences.js";
 import { type BlockRequest, type Identity, type Instrumentation, SOURCE_BYTES, Translator } from "./translator.js";
@@ -31,11 +32,6 @@ export interface ImageContext extends Instrumentation {
   onTranslated(block: Block, image: Image): void;
 }
 
-interface Range {
-  start: number;
-  end: number;
-}
-
 function overlap(a: Range, b: Range): boolean {
   return a.start < b.end && b.start < a.end;
 }
@@ -46,8 +42,6 @@ function covers(outer: Range, inner: Range): boolean {
 
 /** The translated code of one program, which grows as its runs reach more of it. */
 export class Image {
-  /** In the order of their entries. */
-  readonly blocks: Block[] = [];
   /** Where a thread stands after an indirect branch that found no translation. */
   readonly missedAt: number;
 
@@ -56,20 +50,12 @@ export class Image {
   readonly #hot: Assembler;
   readonly #cold: Assembler;
   readonly #pads: Assembler;
+  readonly #returnAddresses: Assembler;
   readonly #translator: Translator;
   readonly #lookup: BigUint64Array;
-  readonly #current = new Map<number, Block>();
-  /** By address: the translations that were retired, whose entries lead to the current one. */
-  readonly #former = new Map<number, Block[]>();
-  /** By offset, as small integers make quicker keys. */
-  readonly #traps = new Map<number, CacheTrap>();
-  readonly #padded = new Set<number>();
-  /** The code that was last seen at each address. */
-  #seen: CodeRegion[] = [];
-  /** Those that it holds already. */
+  #index = emptyIndex();
+  /** The lists of regions that `seen` holds already. */
   #reconciled = new WeakSet<readonly CodeRegion[]>();
-  /** Where different code has been seen at different times. */
-  readonly #contested: Range[] = [];
   /** The block under way, which can branch to itself. */
   #translating = { address: -1, entry: 0 };
   /** Where the blocks just translated lead for sure. */
@@ -90,15 +76,37 @@ export class Image {
     // It starts with a `syscall` for the tracer's use.
     this.#cold = this.assembleAt(IMAGE.cold).op("0f05");
     this.#pads = this.assembleAt(IMAGE.pads);
+    this.#returnAddresses = this.assembleAt(IMAGE.returnAddresses);
     this.#lookup = new BigUint64Array(bytes.buffer, 0, LOOKUP_ENTRIES).fill(BigInt(this.#cold.here));
     this.missedAt = missedBranch(this.#cold).here;
     this.#translator = new Translator({
-      ...{ ...context, hot: this.#hot, cold: this.#cold, returnAddresses: this.assembleAt(IMAGE.returnAddresses) },
+      ...{ ...context, hot: this.#hot, cold: this.#cold, returnAddresses: this.#returnAddresses },
       entryOf: (address) =>
-        (address === this.#translating.address ? this.#translating : this.#current.get(address))?.entry,
+        (address === this.#translating.address ? this.#translating : this.#index.current.get(address))?.entry,
       addTrap: (at, trap) => this.addTrap(at, trap),
       expect: (address, link) => this.#expected.push({ address, link }),
     });
+  }
+
+  get blocks(): readonly Block[] {
+    return this.#index.blocks;
+  }
+
+  /** Between runs. It shares its parts with the image. */
+  get state(): ImageState {
+    const [hot, cold, pads] = [this.#hot.finish(), this.#cold.finish(), this.#pads.finish()];
+    const code = { hot, cold, pads, returnAddresses: this.#returnAddresses.finish() };
+    return { index: this.#index, lookup: this.#lookup, code };
+  }
+
+  /** For an image that has nothing translated yet. */
+  adopt({ index, lookup, code }: ImageState): void {
+    this.#index = index;
+    this.#lookup.set(lookup);
+    this.#hot.bytes(code.hot);
+    this.#cold.bytes(code.cold.subarray(this.#cold.here - IMAGE.cold));
+    this.#pads.bytes(code.pads);
+    this.#returnAddresses.bytes(code.returnAddresses);
   }
 
   assembleAt(address: number): Assembler {
@@ -106,13 +114,15 @@ export class Image {
   }
 
   addTrap(at: number, trap: CacheTrap): void {
-    this.#traps.set((at - IMAGE.start) | 0, trap);
+    this.#index.traps.set((at - IMAGE.start) | 0, trap);
   }
 
   /** What the `int3` that ends just before `pc` stands for. Undefined if it was only there during a patch. */
   trapAt(pc: number): CacheTrap | undefined {
     const block = this.blockAt(pc - 1);
-    return block?.entry === pc - 1 ? { kind: "closed", address: block.address } : this.#traps.get(pc - IMAGE.start);
+    return block?.entry === pc - 1
+      ? { kind: "closed", address: block.address }
+      : this.#index.traps.get(pc - IMAGE.start);
   }
 
   /** The block whose copied instructions hold `pc`. */
@@ -127,7 +137,7 @@ export class Image {
   }
 
   translationOf(address: number): Block | undefined {
-    return this.#current.get(address);
+    return this.#index.current.get(address);
   }
 
   translate(address: number, region: CodeRegion, memory: Memory): Block {
@@ -138,7 +148,7 @@ export class Image {
     for (const { address: next, link } of block.isGuarded || block.isProbed ? [] : this.#expected) {
       const isNear = next >= region.start && next < region.end && !this.#mayChange(next, region);
       const isWanted = isNear && this.blocks.length < most;
-      const onward = this.#current.get(next) ?? (isWanted ? this.#translateRow(next, region, memory) : undefined);
+      const onward = this.#index.current.get(next) ?? (isWanted ? this.#translateRow(next, region, memory) : undefined);
       if (onward && link) this.link(link, onward);
       else if (onward) this.addLandingPad(onward);
     }
@@ -147,7 +157,7 @@ export class Image {
 
   #mayChange(address: number, region: CodeRegion): boolean {
     const range = { start: address, end: Math.min(address + SOURCE_BYTES, region.end) };
-    return region.isVolatile || this.#contested.some((contested) => overlap(contested, range));
+    return region.isVolatile || this.#index.contested.some((contested) => overlap(contested, range));
   }
 
   #translateRow(address: number, region: CodeRegion, memory: Memory): Block {
@@ -162,7 +172,7 @@ export class Image {
     for (let next: number | undefined = address; next !== undefined; ) {
       const rest = source.subarray(next - address, next - address + SOURCE_BYTES);
       const isWhole = rest.length === SOURCE_BYTES || (rest.length > 0 && next + rest.length === region.end);
-      const isKnown = this.#current.has(next) || (next !== address && this.#former.has(next));
+      const isKnown = this.#index.current.has(next) || (next !== address && this.#index.former.has(next));
       if (!isWhole || isKnown || this.blocks.length - first === MOST_IN_A_ROW) {
         this.#translator.link(next);
         break;
@@ -179,7 +189,7 @@ export class Image {
 
   /** Every run of a program that changes its code goes through the same versions, and each is translated once. */
   #revive(address: number, source: Buffer, region: CodeRegion): Block | undefined {
-    const former = this.#former.get(address);
+    const former = this.#index.former.get(address);
     const block = former?.find((each) => {
       const { module, offset } = this.#context.table.places[each.number] as Place;
       const isSamePlace = module === region.module && offset === address - region.base;
@@ -191,10 +201,10 @@ export class Image {
   }
 
   #reinstate(block: Block): void {
-    const former = this.#former.get(block.address) ?? [];
+    const former = this.#index.former.get(block.address) ?? [];
     former.splice(former.indexOf(block), 1);
     block.isRetired = false;
-    this.#current.set(block.address, block);
+    this.#index.current.set(block.address, block);
     this.#context.onTranslated(block, this);
     // Without a prologue the entry is the head, which has just been set.
     if (block.prologue !== undefined) this.setJump(block.entry, block.prologue);
@@ -206,13 +216,13 @@ export class Image {
     if (isProbed === this.#isProbed) return;
     this.#isProbed = isProbed;
     const others = this.#shelved;
-    this.#shelved = [...this.#current.values()];
+    this.#shelved = [...this.#index.current.values()];
     for (const block of this.#shelved) this.retire(block);
     for (const block of others) this.#reinstate(block);
   }
 
   #leadTo(block: Block): void {
-    for (const { entry } of this.#former.get(block.address) ?? []) this.setJump(entry, block.entry);
+    for (const { entry } of this.#index.former.get(block.address) ?? []) this.setJump(entry, block.entry);
   }
 
   /** Only where threads take turns does generated code lie in the same place in every run. */
@@ -241,8 +251,8 @@ export class Image {
       identify,
     });
     if (block.prologue !== undefined) this.setJump(block.entry, block.prologue);
-    this.blocks.push(block);
-    this.#current.set(address, block);
+    this.#index.blocks.push(block);
+    this.#index.current.set(address, block);
     return fallsTo;
   }
 
@@ -252,8 +262,8 @@ export class Image {
 
   /** Lets indirect branches find a block. */
   addLandingPad({ address, entry }: Block): void {
-    if (this.#padded.has(address)) return;
-    this.#padded.add(address);
+    if (this.#index.padded.has(address)) return;
+    this.#index.padded.add(address);
     const pad = this.#pads.here;
     const index = address % LOOKUP_ENTRIES;
     landingPad(this.#pads, address, entry, Number(this.#lookup[index]));
@@ -277,8 +287,8 @@ export class Image {
   retire(block: Block): void {
     if (block.isRetired) return;
     block.isRetired = true;
-    this.#current.delete(block.address);
-    this.#former.set(block.address, [...(this.#former.get(block.address) ?? []), block]);
+    this.#index.current.delete(block.address);
+    this.#index.former.set(block.address, [...(this.#index.former.get(block.address) ?? []), block]);
     this.#bytes[block.entry - IMAGE.start] = INT3;
   }
 
@@ -288,12 +298,12 @@ export class Image {
     for (const region of regions) {
       const isSame = ({ module, base, isVolatile }: CodeRegion): boolean =>
         module === region.module && base === region.base && isVolatile === region.isVolatile;
-      const rivals = this.#seen.filter((seen) => overlap(seen, region));
+      const rivals = this.#index.seen.filter((seen) => overlap(seen, region));
       if (rivals.some((rival) => isSame(rival) && covers(rival, region))) continue;
       // A guard would not do: the same bytes in another module are another place.
       for (const rival of rivals.filter((each) => !isSame(each))) this.#contest(rival);
-      this.#seen = [
-        ...this.#seen.filter((seen) => !rivals.includes(seen) || (isSame(seen) && !covers(region, seen))),
+      this.#index.seen = [
+        ...this.#index.seen.filter((seen) => !rivals.includes(seen) || (isSame(seen) && !covers(region, seen))),
         region,
       ];
       this.#reconciled = new WeakSet();
@@ -303,15 +313,15 @@ export class Image {
 
   /** For code that may have been written to. From now on it is checked each time that it runs. */
   distrust(range: Range): void {
-    const isTrusted = this.#seen.some((seen) => !seen.isVolatile && overlap(seen, range));
-    if (isTrusted && !this.#contested.some((contested) => covers(contested, range))) this.#contest(range);
+    const isTrusted = this.#index.seen.some((seen) => !seen.isVolatile && overlap(seen, range));
+    if (isTrusted && !this.#index.contested.some((contested) => covers(contested, range))) this.#contest(range);
   }
 
   #contest(range: Range): void {
-    if (!this.#contested.some((contested) => covers(contested, range))) this.#contested.push(range);
+    if (!this.#index.contested.some((contested) => covers(contested, range))) this.#index.contested.push(range);
     const isHit = ({ address, source }: Block): boolean =>
       overlap(range, { start: address, end: address + source.length });
-    for (const block of [...this.#current.values()].filter(isHit)) this.retire(block);
+    for (const block of [...this.#index.current.values()].filter(isHit)) this.retire(block);
     this.#shelved = this.#shelved.filter((block) => !isHit(block));
   }
 

@@ -70,6 +70,7 @@ async function resultOf<T extends ProcessShapes>(sites: Sites<T>, job: Job<T>, m
 export class ProcessRunner<T extends ProcessShapes> implements Runner<T> {
   readonly #source: SiteSource<T>;
   #opened: { baseline: T["baseline"]; sites: Sites<T> } | undefined;
+  #warmState: Buffer | undefined;
   #logger: RunLogger<T> | undefined;
 
   constructor(source: SiteSource<T>) {
@@ -78,6 +79,14 @@ export class ProcessRunner<T extends ProcessShapes> implements Runner<T> {
 
   profile(variant: T["variant"]): Promise<Profiled<T>> {
     return this.#source.profile(variant);
+  }
+
+  warmState(): Buffer | undefined {
+    return this.#source.warmState?.();
+  }
+
+  warmUp(state: Buffer): void {
+    this.#warmState = state;
   }
 
   async *run(baseline: T["baseline"], jobs: readonly Job<T>[]): AsyncGenerator<T["result"]> {
@@ -108,7 +117,8 @@ export class ProcessRunner<T extends ProcessShapes> implements Runner<T> {
 
   async #sitesOf(baseline: T["baseline"]): Promise<Sites<T>> {
     if (!this.#opened || this.#opened.baseline !== baseline) {
-      this.#opened = { baseline, sites: await this.#source.open(baseline) };
+      this.#opened = { baseline, sites: await this.#source.open(baseline, this.#warmState) };
+      this.#warmState = undefined;
     }
     return this.#opened.sites;
   }

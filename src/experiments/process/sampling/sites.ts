@@ -24,6 +24,8 @@ export interface Sites<T extends ProcessShapes> {
 export interface SiteSource<T extends ProcessShapes> {
   /** Finds the sites, by fault-free runs. */
   profile(variant: T["variant"]): Promise<Profiled<T>>;
+  /** See `Runner.warmState`. */
+  warmState?(): Buffer | undefined;
   /** Before the worker's first run. */
-  open(baseline: T["baseline"]): Sites<T> | Promise<Sites<T>>;
+  open(baseline: T["baseline"], warmState?: Buffer): Sites<T> | Promise<Sites<T>>;
 }

@@ -37,6 +37,8 @@ const NOTABLY_SLOWER = 1.25;
 const REPEAT_MS = 30e-6;
 /** Of each schedule, where threads take turns: at most so many in all, and so many for a millisecond of CPU time. */
 const CHECKPOINTS = { most: 64, perMs: 0.5, least: 4 };
+/** A worker translates fewer in about the time that the others would have to wait for them. */
+const LEAST_SHARED_BLOCKS = 5000;
 const LEFT_OUTSIDE =
   "\nThe run before it may have left something outside its folder. Remove that, and resume in the sandbox.";
 
@@ -250,8 +252,15 @@ export function instructionSites(context: RunnerContext): SiteSource<ProgramShap
       judge = own;
       return { profile, timing: profile.facts.native };
     },
-    open(baseline) {
-      judge ??= judgeOf(baseline.spec, baseline);
+    warmState() {
+      const cache = judge?.testbed.cache;
+      return cache && cache.table.places.length >= LEAST_SHARED_BLOCKS ? cache.save() : undefined;
+    },
+    open(baseline, warmState) {
+      if (!judge) {
+        judge = judgeOf(baseline.spec, baseline);
+        if (warmState) judge.testbed.cache.load(warmState);
+      }
       return new InstructionSites(judge, baseline).open();
     },
   };
