@@ -29,6 +29,8 @@ const APPLICATION_ID = 0x75707374;
 /** Without a write-ahead log, a commit must wait until no one reads. */
 const WAIT_FOR_READERS_MS = 3_600_000;
 
+const MOST_KNOWN_FACETS = 10_000;
+
 const SCHEMA = `
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};
@@ -257,14 +259,19 @@ export class Store implements Disposable {
 
   /** Every record, with its facets and what a report needs of its plan. */
   *facetedRecords(): Generator<FacetedRun> {
-    const schedule = this.header.kind === "inject" ? "plan ->> 'schedule'" : "NULL";
-    const sql = `SELECT run, outcome, record, facets, ${schedule} AS schedule FROM runs WHERE run < ? ORDER BY run`;
-    for (const row of this.#db.prepare(sql).iterate(this.header.runs) as Iterable<RunRow & { schedule: unknown }>) {
-      const facets = this.#read(`run ${row.run}`, () => validated(FACETS, parseJson(row.facets), "facets"));
-      yield Object.assign(this.#record(row), {
-        facets,
-        schedule: row.schedule === null ? undefined : `${row.schedule}`,
-      });
+    const { header } = this;
+    const hasSchedules = header.kind === "inject" && (header.baseline.schedules?.length ?? 0) > 1;
+    const schedule = hasSchedules ? "CAST(plan ->> 'schedule' AS TEXT)" : "NULL";
+    const sql = `SELECT run, outcome, record, facets, ${schedule} FROM runs WHERE run < ? ORDER BY run`;
+    const rows = this.#db.prepare(sql).raw().iterate(header.runs) as Iterable<
+      [number, string, string, string, string?]
+    >;
+    // Most runs have the same facets as many others.
+    const known = new Map<string, Facets>();
+    for (const [run, outcome, record, text, scheduled] of rows) {
+      const facets = known.get(text) ?? this.#read(`run ${run}`, () => validated(FACETS, parseJson(text), "facets"));
+      if (known.size < MOST_KNOWN_FACETS) known.set(text, facets);
+      yield Object.assign(this.#record({ run, outcome, record }), { facets, schedule: scheduled ?? undefined });
     }
   }
 
@@ -392,7 +399,7 @@ export class Store implements Disposable {
     return statement;
   }
 
-  #record({ run, outcome, record }: RunRow): StoredRun {
+  #record({ run, outcome, record }: Omit<RunRow, "plan" | "facets">): StoredRun {
     const seed = seedOfRun(this.header.baseSeed, run);
     return this.#read(`run ${run}`, () =>
       parseRun(this.header, { index: run, seed, outcome, record: parseJson(record) }),

@@ -121,6 +121,15 @@ describe.skipIf(!CHROMIUM)(CHROMIUM ? "in Chromium" : "in Chromium (skipped: it 
     }
   });
 
+  test("a server's report has its impacts, processes, damage, checks and schedules", async () => {
+    await openReport(serverCampaign());
+    const titles = ["Impact", "Where it fails", "Annotated code", "Damage", "Where a check pays", "Alike failures"];
+    expect(await textsOf("h2")).toEqual([...titles, "Spreads"]);
+    expect(await textsOf("[data-table=impact] td:nth-child(2)")).toEqual(["6", "6", "0", "3"]);
+    expect(await textsOf("[data-table=schedule] tbody th, [data-table=process] tbody th")).toHaveLength(4);
+    expect(await textsOf("[data-table=function] tbody code")).toContain("get (plugin.so)");
+  });
+
   test("with no source, it lists instructions", async () => {
     const dir = savedCampaign("rocksdb");
     const [{ faults }] = readRuns(dir);
@@ -184,7 +193,7 @@ describe.skipIf(!CHROMIUM)(CHROMIUM ? "in Chromium" : "in Chromium (skipped: it 
 
   test("a story has the log and its failed assertion, and a keyboard copies a command for the moved folder", async () => {
     const assertion = "db: db.c:10: check: Assertion `n > 0' failed.";
-    const dir = withRunFile(crashes(), 0, "stderr", `${"chatter\n".repeat(9000)}${assertion}\n`);
+    const dir = withRunFile(crashes(), 0, "stderr", `${assertion}\n${"chatter\n".repeat(5000)}last words\n`);
     await report(dir);
     const moved = newPath("it's moved #2");
     renameSync(dir, moved);
@@ -193,7 +202,7 @@ describe.skipIf(!CHROMIUM)(CHROMIUM ? "in Chromium" : "in Chromium (skipped: it 
     await settledAfter(page.keyboard.press("Enter"));
     expect(await focused()).toMatch("Run 0: CRASH");
     expect(await textOf("#pane .alarm")).toBe(assertion);
-    expect(await textOf("#pane")).toMatch(/The end of stderr(chatter\n){99,999}db: db/);
+    expect(await textOf("#pane")).toMatch(/The end of stderr(chatter\n){99,999}last words/);
     expect(await page.locator("a:text('stderr')").evaluate(({ href }) => href)).toMatch(
       /moved%20%232\/run_00000\/stderr$/,
     );

@@ -48,12 +48,15 @@ export function serverCampaign() {
     const damage = { bytes: 1 + 20 * (index % 2), length_changed: index % 3 === 0, largest_relative_error: 1e-4 };
     return {
       ...{ outcome, faults: [fault], impact: impacts[index % 7], damage: outcome === "SDC" ? damage : undefined },
-      facets: { module: basename(module), process: "db", impact: impacts[index % 7].join(", ") || "none" },
+      facets: { module: basename(module), process: `db ${index % 2}`, impact: impacts[index % 7].join(", ") || "none" },
       planned: { schedule: index % 2 },
     };
   });
-  const { spec } = Store.headerOf(savedCampaign("inject"));
-  const dir = campaignOf("inject", runs, { spec: { ...spec, server: { drive: "client", beside: [] } } });
+  const { spec, baseline } = Store.headerOf(savedCampaign("inject"));
+  const dir = campaignOf("inject", runs, {
+    spec: { ...spec, server: { drive: "client", beside: [] } },
+    baseline: { ...baseline, schedules: times(2, () => ({ busyNs: 1, idleNs: 0 })) },
+  });
   withSource(
     dir,
     "/src/db.c",

@@ -46,6 +46,15 @@ function scriptOf(store: Store, { reproducer }: Finding): Buffer | undefined {
   return secrets.values.size === 0 ? stored : Buffer.from(shownScript(String(stored), secrets));
 }
 
+/** A title that was stored with `_` and `N` for names and figures needs the line that it was made from. */
+function lineBehind({ title, differences = [] }: Finding): string | undefined {
+  if (!/(?<!\w)[_N](?!\w)/.test(title)) return undefined;
+  const words = new Set(title.match(/[a-z]+/gi));
+  const shared = (line: string): number => new Set(line.match(/[a-z]+/gi)?.filter((word) => words.has(word))).size;
+  const lines = differences.flatMap(({ a, b }) => `${a ?? ""}\n${b ?? ""}`.split("\n"));
+  return lines.filter(shared).sort((x, y) => shared(y) - shared(x))[0];
+}
+
 function scenarioCount({ count, known }: Listed): Content {
   return known.count === count ? countLink(known) : [figure(count), small(markup`such as these ${countLink(known)}`)];
 }
@@ -84,9 +93,13 @@ function findingsTable(findings: readonly Listed[]): Content {
   ];
   const rowOf = (finding: Listed): Row => {
     const { number, title, count, first_bad = "" } = finding;
+    const line = lineBehind(finding);
     return {
       cells: [
-        { content: markup`${number}. <a href="${viewHref(paneOf(number))}">${breakable(title)}</a>`, key: title },
+        {
+          content: markup`${number}. <a href="${viewHref(paneOf(number))}">${breakable(title)}</a>${small(line && code(line))}`,
+          key: title,
+        },
         { content: scenarioCount(finding), key: count },
         ...(hasFirstBad ? [{ content: code(first_bad) }] : []),
         { content: download(finding), key: number },

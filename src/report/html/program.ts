@@ -21,7 +21,7 @@ import type { Bin, RunIndex } from "./run-index.js";
 const WORD_BITS = 64;
 const IMPACTS: Record<Impact, string> = {
   reply: "a client got a wrong answer, and no error",
-  stored: "data is wrong or missing after a restart",
+  stored: "data is wrong or missing after a restart, also where a crash cut the driver short",
   unrecoverable: "the server did not come up again",
   replica: "a process beside the server has wrong data, or failed",
 };
@@ -128,7 +128,7 @@ export class ProgramPage implements KindPage {
       return [`${site?.function}${text ? `: ${text}` : ""}`, basename(value)];
     };
     return [
-      this.#by("process", ranked("process")),
+      index.bins("process").length > 1 && this.#by("process", ranked("process")),
       this.#by(FIELDS.function, ranked(FIELDS.function), ({ first }) => [basename(first.site?.module ?? "")]),
       this.#by(FIELDS.line, ranked(FIELDS.line), ofLine, "source line"),
     ];

@@ -1,5 +1,5 @@
 // What a run has left in its folder, for its story.
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isRunFolder, runFolder } from "../../campaign/folder.js";
 import { codeOf } from "../../host/errors.js";
@@ -10,39 +10,59 @@ import type { StoryPart } from "./common/story.js";
 /** A run's folder has no more than this of what was printed. */
 const KEPT_BYTES = 256 * 1024;
 /** In characters. The first oops on a console is the one that tells the cause. */
-const SHOWN = { ofConsoleStart: 10_000, ofEnd: 3000 };
+const SHOWN = { ofConsoleStart: 10_000, ofEnd: 3000, ofEndOfData: 600 };
+/** Of a log. A server can print a long account of itself after the assertion that has failed. */
+const READ_BYTES = 64 * 1024;
 /** For all of a page. The first runs of each group of failures can take as much again. */
 const BUDGET = { characters: 24e6, folders: 10_000 };
 const CONSOLE = "console.txt";
 const LOG = /(^|\.)(stderr|stdout|log)$/;
 const FAILED_CHECK =
-  /^.*(\bassert(ion)?\b.*\bfail|\bfailed assert|panicked at|^panic: |terminate called|^ +what\(\): |kernel BUG at|stack smashing detected|^(free|malloc|realloc)\(\): |^double free).*$/gim;
+  /\bassert(ion)?\b.{0,600}\bfail|\bfailed assert|' is not true$|panicked at|^panic: |terminate called|^ +what\(\): |kernel BUG at|stack smashing detected|^(free|malloc|realloc)\(\): |^double free/gim;
 const MOST_FAILED_CHECKS = 3;
 const MOST_CHECK_CHARACTERS = 600;
 
+function isData(name: string): boolean {
+  return name.endsWith("stdout");
+}
+
 /** Those that tell why a run failed come first. */
 function rankOf(name: string): number {
-  return name.endsWith("stdout") ? 1 : 0;
+  if (name === "server.log") return 0;
+  return name.endsWith("stderr") ? 1 : isData(name) ? 3 : 2;
+}
+
+function failedChecks(text: string): string[] {
+  const lines = new Set<string>();
+  for (const { index } of text.matchAll(FAILED_CHECK)) {
+    const start = Math.max(text.lastIndexOf("\n", index) + 1, index - MOST_CHECK_CHARACTERS / 2);
+    const [line = ""] = text.slice(start, start + MOST_CHECK_CHARACTERS).split("\n", 1);
+    if (lines.add(line.trim()).size === MOST_FAILED_CHECKS) break;
+  }
+  return [...lines];
 }
 
 function isText(text: string): boolean {
+  const end = text.slice(-SHOWN.ofEnd);
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is sought
-  return (text.match(/[\0-\x08\ufffd]/g)?.length ?? 0) < text.length / 10;
+  return (end.match(/[\0-\x08\ufffd]/g)?.length ?? 0) < end.length / 10;
 }
 
-function endOf(text: string): string {
-  const end = text.slice(-SHOWN.ofEnd);
-  return end.slice(end.slice(0, SHOWN.ofEnd / 2).indexOf("\n") + 1);
+/** It starts with a whole line, unless lines are very long. */
+function endOf(text: string, length: number): string {
+  const end = text.slice(-length);
+  return end.slice(end.slice(0, length / 2).indexOf("\n") + 1);
 }
 
 function excerpt(name: string, text: string, isCut: boolean): StoryPart {
-  const whole = isCut ? `the first ${KEPT_BYTES / 1024} KiB of ${name}` : name;
   if (name !== CONSOLE) {
-    return text.length > SHOWN.ofEnd ? ["log", `The end of ${whole}`, endOf(text)] : ["log", name, text];
+    const length = isData(name) ? SHOWN.ofEndOfData : SHOWN.ofEnd;
+    const whole = isCut ? `the first ${KEPT_BYTES / 1024} KiB of ${name}` : name;
+    return text.length > length ? ["log", `The end of ${whole}`, endOf(text, length)] : ["log", name, text];
   }
   if (text.length <= SHOWN.ofConsoleStart + SHOWN.ofEnd) return ["log", "The console", text];
   const start = text.slice(0, SHOWN.ofConsoleStart).replace(/\n.*$/, "");
-  return ["log", "The start and the end of the console", `${start}\n[...]\n${endOf(text)}`];
+  return ["log", "The start and the end of the console", `${start}\n[...]\n${endOf(text, SHOWN.ofEnd)}`];
 }
 
 /** A folder that is gone, or is another user's, has nothing to show. */
@@ -86,16 +106,15 @@ export class RunFiles {
   }
 
   #log(folder: string, name: string): StoryPart[] {
-    const bytes = ifReadable(() => readPart(join(folder, name), -KEPT_BYTES, KEPT_BYTES));
-    if (!bytes?.length) return [];
-    // Twice what is shown, so that a secret at the cut is still known for one.
-    const window = name === CONSOLE ? bytes : bytes.subarray(-2 * SHOWN.ofEnd);
-    const text = this.secrets.hide(window.toString().replaceAll("\r\n", "\n")).trimEnd();
+    const path = join(folder, name);
+    // More than is shown, so that a secret at the cut is still known for one.
+    const length = name === CONSOLE ? KEPT_BYTES : isData(name) ? 2 * SHOWN.ofEnd : READ_BYTES;
+    const file = ifReadable(() => ({ end: readPart(path, -length, length), size: statSync(path).size }));
+    if (!file) return [];
+    const text = this.secrets.hide(file.end.toString().replaceAll("\r\n", "\n")).trimEnd();
     if (!isText(text)) return [];
-    const shown = excerpt(name, text, bytes.length === KEPT_BYTES);
+    const shown = excerpt(name, text, file.size === KEPT_BYTES);
     this.#spent.characters += shown.join().length;
-    const checks = /assert|panic|terminate|BUG|smashing|free|alloc/i.test(text) ? text.match(FAILED_CHECK) : undefined;
-    const alarms = [...new Set(checks)].slice(0, MOST_FAILED_CHECKS);
-    return [...alarms.map((line): StoryPart => ["alarm", line.trim().slice(0, MOST_CHECK_CHARACTERS)]), shown];
+    return [...failedChecks(text).map((line): StoryPart => ["alarm", line]), shown];
   }
 }

@@ -39,7 +39,7 @@ a:hover { text-decoration: underline 2px; }
 :is(h1, h2):focus { outline: none; }
 code, pre, .listing tbody { font: 13px/1.45 ui-monospace, monospace; }
 pre { margin: .4rem 0; padding: .6rem .8rem; background: var(--shade); white-space: pre-wrap; tab-size: 4; }
-.lines span { display: block; padding-left: 5ch; text-indent: -5ch; }
+.lines > span { display: block; padding-left: 5ch; text-indent: -5ch; }
 pre.script { max-height: 30rem; overflow: auto; }
 small, .faint { color: var(--faint); }
 .whole { white-space: nowrap; }

@@ -26,8 +26,8 @@ function fieldsOf<T extends string[]>(story: readonly StoryPart[], kind: StoryPa
 }
 
 /** Each is an element, so that one which wraps is indented. */
-function linesOf(text: string, holdsNames: boolean): Content {
-  return text.split(/(?<=\n)/).map((line) => markup`<span>${holdsNames ? breakable(line) : line}</span>`);
+function linesOf(text: string): Content {
+  return text.split(/(?<=\n)/).map((line) => markup`<span>${breakable(line)}</span>`);
 }
 
 /** Back to the list that it was opened from, and along that. */
@@ -102,7 +102,7 @@ export async function storyPane(settings: Settings, address: URLSearchParams): P
   const differences = fieldsOf<Sides>(story, "difference");
   const titled = (kind: "text" | "log"): Content =>
     fieldsOf<[string, string]>(story, kind).map(
-      ([title, text]) => markup`<h3>${title}</h3><pre class="lines">${linesOf(text, kind === "text")}</pre>`,
+      ([title, text]) => markup`<h3>${title}</h3><pre class="lines">${linesOf(text)}</pre>`,
     );
   return markup`<h2>Run ${number}: ${outcome} <span class="faint">${MEANINGS[outcome]}</span></h2>
 ${fieldsOf<[string]>(story, "detail").map(([text]) => markup`<p class="detail">${code(text)}</p>`)}

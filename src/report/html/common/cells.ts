@@ -14,9 +14,14 @@ export interface DrawnCell {
   key?: SortKey;
 }
 
-/** A long name or path may then wrap between its parts. */
+const FLAG = /((?<!\S)-[\w-]{1,24})/;
+const BETWEEN_PARTS = /(?<=::|[/<,]|[a-z]_(?=[a-z]))|(?<=\w)(?=\([^)])/i;
+
+/** A long name or path may then wrap between its parts, and a flag does not wrap at its hyphens. */
 export function breakable(text: string): Content {
-  return text.split(/(?<=::|[/<(,]|[a-z]_(?=[a-z]))/i).map((part, at) => (at === 0 ? part : markup`<wbr>${part}`));
+  const wrapping = (words: string): Content =>
+    words.split(BETWEEN_PARTS).map((part, at) => (at === 0 ? part : markup`<wbr>${part}`));
+  return text.split(FLAG).map((part, at) => (at % 2 ? markup`<span class="whole">${part}</span>` : wrapping(part)));
 }
 
 export function code(text: string): Markup {
