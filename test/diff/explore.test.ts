@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Store } from "../../dist/campaign/store.js";
 import { resume, runDiff } from "../../dist/index.js";
+import { findOnPath } from "../../src/host/program-path.ts";
 import { optionsIn } from "../../src/suites/diff/explore/help-options.ts";
-import { subcommandsIn, wordOperandsIn } from "../../src/suites/diff/explore/help-usage.ts";
+import { endsInWord, subcommandsIn, wordOperandsIn } from "../../src/suites/diff/explore/help-usage.ts";
 import { edgesFor, valuesFor } from "../../src/suites/diff/explore/values.ts";
 import { diff, reproduce, script } from "../support/diff.ts";
 import { newPath } from "../support/folders.ts";
@@ -79,6 +80,16 @@ test("its saved suite gives the same outcomes", async () => {
   expect(runs.map(({ outcome }) => outcome)).toEqual(runs.map(({ scenario }) => outcomes.get(scenario)));
 });
 
+test("an option of the manual page that A fails on is a finding, and one that A lacks is none", async ({ skip }) => {
+  skip(!findOnPath("groff"), "groff is not installed");
+  const build = (cases) => script(`case $1 in ${cases} -*) exit 2 ;; esac; echo done`);
+  const [a, b] = [build("--broken) exit 23 ;;"), build("--broken | --gone) ;;")];
+  const rows = ["broken", "gone"].map((name) => `.TP\n.B \\-\\-${name}\nIt does something.\n`);
+  writeFileSync(`${b}.1`, `.TH TOOL 1\n.SH OPTIONS\n${rows.join("")}`);
+  const { summary } = await runDiff({ a, b, explore: true, runs: 8, seed: 1, jobs: 1, out: newPath() });
+  expect(summary.findings.map(({ title }) => title)).toEqual([expect.stringMatching(/^with --broken, A exits 23/)]);
+});
+
 test.each([
   ["echo 42", {}, /cannot learn how to call.*--record COMMAND/],
   ['echo "usage: tool KEY" >&2; exit 2', {}, /no call that .* accepts \(usage: tool KEY\)\. --input PATH/],
@@ -122,6 +133,7 @@ test("help in the usual layouts is read", () => {
   expect(edgesFor(options[6])).toContain("1K");
   expect(subcommandsIn(HELP)).toEqual(["add", "list"]);
   expect(wordOperandsIn(HELP)).toEqual(["PATTERN"]);
+  expect([HELP, "usage: tool [OPTIONS] FILE [QUERY]"].map(endsInWord)).toEqual([false, true]);
 });
 
 test("the explorer names none of the programs that it was tried on", () => {

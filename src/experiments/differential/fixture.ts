@@ -40,13 +40,22 @@ function numbersFrom(seed: number, size: number): Buffer {
 }
 
 /** In a sparse file, blocks of zeros become holes. */
-export function writeBytes(fd: number, bytes: Buffer, isSparse: boolean): void {
+function writeBytes(fd: number, bytes: Buffer, isSparse: boolean): void {
   const step = isSparse ? BLOCK.length : Math.max(1, bytes.length);
   for (let at = 0; at < bytes.length; at += step) {
     const part = bytes.subarray(at, at + step);
     if (!isSparse || !part.equals(BLOCK.subarray(0, part.length))) writeSync(fd, part, 0, part.length, at);
   }
   ftruncateSync(fd, bytes.length);
+}
+
+export function writeFile(path: string, bytes: Buffer, isSparse: boolean, mode = 0o666): void {
+  const fd = openSync(toBytes(path), "w", mode);
+  try {
+    writeBytes(fd, bytes, isSparse);
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** A sparse original gives a sparse copy. */

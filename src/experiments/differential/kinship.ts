@@ -32,7 +32,8 @@ function signsOf(differences: readonly Difference[]): string[] {
 
 function messageIn({ differences }: Shrunk): string | undefined {
   const isSaid = ["exit", "stderr"].includes(differences[0]?.observable ?? "");
-  const message = isSaid ? gist(complaintIn(differences) ?? "") : "";
+  // Its quotation marks depend on the locale.
+  const message = isSaid ? gist(complaintIn(differences)?.replaceAll(/[‘’]/g, "'") ?? "") : "";
   return (message.match(/[a-z]{2,}/gi) ?? []).length >= TELLING_WORDS ? message : undefined;
 }
 

@@ -1,9 +1,9 @@
 // Writes explored or recorded scenarios as a suite file, with the files that it needs in a folder beside it.
 import { hash } from "node:crypto";
-import { closeSync, mkdirSync, openSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { FinishContext, RecordedRun } from "../../campaign/experiment.js";
-import { writeBytes } from "../../experiments/differential/fixture.js";
+import { writeFile } from "../../experiments/differential/fixture.js";
 import { ARGS } from "../../experiments/differential/scenario.js";
 import { secretsIn } from "../../experiments/differential/secrets.js";
 import type { DiffShapes } from "../../experiments/differential/spec.js";
@@ -20,12 +20,14 @@ import { MOST_WRITTEN_SCENARIOS, SUITE_FILE } from "./suite-schema.js";
 const MOST_EXPLORED = 500;
 /** A longer text goes into a file. */
 const MOST_TEXT = 80;
+const MOST_NAME = 40;
 
 type Run = RecordedRun<DiffShapes<unknown>>;
 type Context = FinishContext<DiffShapes<unknown>>;
 
 /** The folder beside the suite. It holds each content once, under the name of the first entry that has it. */
 class SuiteFiles {
+  holdsSecrets = false;
   readonly #folder: string;
   readonly #secrets: Secrets;
   readonly #names = new Map<string, string>();
@@ -36,25 +38,23 @@ class SuiteFiles {
   }
 
   /** Gives its path from the suite's folder. */
-  add({ path, from, text = "" }: Entry): string {
-    const key = from ?? hash("sha1", toBytes(text));
-    const name =
-      this.#names.get(key) ??
-      `${this.#names.size + 1}-${basename(path)
-        .replaceAll(/[^\w.-]/g, "_")
-        .slice(-40)}`;
-    if (!this.#names.has(key)) {
-      const stats = from === undefined ? undefined : statSync(toBytes(from));
-      const bytes = Buffer.from(
-        this.#secrets.hideInBytes(from === undefined ? toBytes(text) : readFileSync(toBytes(from))),
-      );
-      mkdirSync(this.#folder, { recursive: true });
-      const fd = openSync(join(this.#folder, name), "w");
-      writeBytes(fd, bytes, stats !== undefined && stats.blocks * 512 < stats.size);
-      closeSync(fd);
-      this.#names.set(key, name);
-    }
+  add(entry: Entry): string {
+    const key = entry.from ?? hash("sha1", toBytes(entry.text ?? ""));
+    const name = this.#names.get(key) ?? this.#write(entry);
+    this.#names.set(key, name);
     return `${basename(this.#folder)}/${name}`;
+  }
+
+  #write({ path, from, text = "" }: Entry): string {
+    const plainName = basename(path).replaceAll(/[^\w.-]/g, "_");
+    const name = `${this.#names.size + 1}-${plainName.slice(-MOST_NAME)}`;
+    const stats = from === undefined ? undefined : statSync(toBytes(from));
+    const bytes = from === undefined ? toBytes(text) : readFileSync(toBytes(from));
+    const shown = Buffer.from(this.#secrets.hideInBytes(bytes));
+    this.holdsSecrets ||= !shown.equals(bytes);
+    mkdirSync(this.#folder, { recursive: true });
+    writeFile(join(this.#folder, name), shown, stats !== undefined && stats.blocks * 512 < stats.size);
+    return name;
   }
 }
 
@@ -154,6 +154,6 @@ export function saveSuite(runs: Iterable<Run>, context: Context, findings: reado
   const left = all.length - scenarios.length;
   context.log(`saved ${plural(scenarios.length, "scenario")} in ${path}`);
   if (left > 0) context.log(`warning: ${left} more cannot be written in TOML, as with names that are not UTF-8`);
-  if (secrets.hide(text) !== text)
-    context.log(`warning: the values of --env are hidden in ${path}, so edit those places`);
+  if (files.holdsSecrets || secrets.hide(text) !== text)
+    context.log(`warning: the values of --env are hidden in ${path} or its files, so edit those places`);
 }

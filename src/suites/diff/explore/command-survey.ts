@@ -1,6 +1,6 @@
 // Finds out, for the program or one of its subcommands, which calls B accepts.
 import type { Choice, Data, Exploration, Use } from "../../../schemas/exploration.js";
-import { OWN_DATA } from "./files.js";
+import { ownDataFor } from "./files.js";
 import { type Option, usualSpelling } from "./help-options.js";
 import { candidatesOf, type Texts } from "./option-candidates.js";
 import { OptionSurvey, type Plain } from "./option-survey.js";
@@ -24,6 +24,8 @@ export interface Command extends Texts {
   globals: Option[];
   /** The names of the operands that are no files. */
   wordOperands: string[];
+  /** A file stands before those. */
+  isFileFirst: boolean;
 }
 
 export type Found = Omit<Plain, "index">;
@@ -63,7 +65,7 @@ export class CommandSurvey {
   async plainUses(): Promise<Found[]> {
     const { data: theirs } = this.#parts;
     const lists: Found[][] = [];
-    for (const data of [...theirs, ...OWN_DATA]) {
+    for (const data of [...theirs, ...ownDataFor(this.command.help)]) {
       const isRead = lists.flat().some(({ use, behaviour }) => behaviour.hasEffect && this.#readsData(use));
       if (!data.isInput && isRead) break;
       lists.push(await this.#usesWith(data, lists.length > 0 && isRead));
@@ -79,7 +81,7 @@ export class CommandSurvey {
 
   /** Calls that work only with an option, such as one that names the action, or that descends into folders. */
   usesWithOptions(): Promise<Found[]> {
-    const data = this.found[0]?.use.data ?? this.#parts.data[0] ?? (OWN_DATA[0] as Data);
+    const data = this.found[0]?.use.data ?? this.#parts.data[0] ?? (ownDataFor(this.command.help)[0] as Data);
     const has = (shape: Shape): boolean =>
       this.found.some(({ use }) => use.isPiped === shape.isPiped && use.operands.join() === shape.operands.join());
     const calls = SPARE_SHAPES.filter((shape) => !has(shape)).map((shape) => this.#call(shape, data));
@@ -172,11 +174,11 @@ export class CommandSurvey {
   async #usesWith(data: Data, isBrief: boolean): Promise<Found[]> {
     const callsOf = (shapes: readonly Shape[]): Use[] => shapes.map((shape) => this.#call(shape, data));
     const withWords: Found[] = [];
-    for (const shapes of wordShapes(this.command.wordOperands)) {
+    for (const shapes of wordShapes(this.command.wordOperands, this.command.isFileFirst)) {
       if (withWords.length > 0 && withWords.length >= this.#most) break;
       // The first word that works is tried in every shape, and the others in the first.
       const [lead] = await this.#accepted(callsOf(shapes.slice(0, 1)));
-      const isFirst = withWords.length === 0 && (lead !== undefined || shapes[0]?.operands[0] === "a");
+      const isFirst = withWords.length === 0 && (lead !== undefined || shapes[0]?.operands.includes("a"));
       const more = isFirst ? await this.#accepted(callsOf(shapes.slice(1))) : [];
       withWords.push(...[...(lead ? [lead] : []), ...more].filter(({ behaviour }) => behaviour.hasEffect));
     }

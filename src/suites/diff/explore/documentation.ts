@@ -1,6 +1,6 @@
 // Asks a build for its help, and reads its manual page.
 import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { findOnPath } from "../../../host/program-path.js";
 import { quote } from "../../../host/shell.js";
 import { type Option, optionsIn, usualSpelling } from "./help-options.js";
@@ -58,7 +58,10 @@ async function pageOf(prober: Prober, side: Side, command: readonly string[]): P
   const folders = [path, realpathSync(path)].flatMap((each) =>
     PAGE_FOLDERS.map((folder) => join(dirname(each), folder)),
   );
-  const page = pageIn([...folders, ...(side === "b" ? SYSTEM_FOLDERS : [])], names);
+  const listed = (process.env.MANPATH ?? "")
+    .split(":")
+    .flatMap((folder) => (folder === "" ? [] : resolve(folder, "man1")));
+  const page = pageIn([...folders, ...(side === "b" ? [...listed, ...SYSTEM_FOLDERS] : [])], names);
   if (page === undefined) return "";
   const [name = "", flags] = Object.entries(TYPESETTERS).find(([each]) => findOnPath(each)) ?? [];
   if (flags === undefined) {

@@ -12,6 +12,7 @@ const TEXT = `10 pear green,round
 1K Pear café
 0x1F date 2021-02-03
 `;
+const OPENING = 300;
 const JSON_TEXT = `{"name": "pear", "count": 10, "price": 1.5, "tags": ["green", "café"], "seller": {"id": null, "open": true}}\n`;
 const CSV = 'name,count,price\npear,10,1.5\napple,2,0.25\n"fig, dried",100,\n';
 const NUMBERS = "10\n2\n2\n300\n4096\n1000000\n";
@@ -22,6 +23,17 @@ export const OWN_DATA: Data[] = [
   { path: "data.csv", text: CSV, isInput: false },
   { path: "numbers.txt", text: NUMBERS, isInput: false },
 ];
+
+/** First the format that the help starts by naming, if it does. */
+export function ownDataFor(help: string): Data[] {
+  const words: string[] =
+    help
+      .slice(0, OPENING)
+      .toLowerCase()
+      .match(/(?<![\w-])[a-z]+/g) ?? [];
+  const isNamed = ({ path }: Data): boolean => words.includes(path.split(".")[1] ?? "");
+  return [...OWN_DATA.filter(isNamed), ...OWN_DATA.filter((each) => !isNamed(each))];
+}
 
 /** Not what a new file would get, so that it shows whether a program keeps it. */
 export const DATA_MODE = 0o640;

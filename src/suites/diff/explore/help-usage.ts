@@ -1,6 +1,8 @@
 // Reads the synopsis and the subcommands out of a help text.
 
 const USAGE = /^\s*usage\b\s*:?/i;
+const OPTIONS = /opt|flag|^<?args?>?$|switch/i;
+const FILE = /file|path|dir|folder|source|src|dest|target|input|output|archive/i;
 const MOST_SUBCOMMANDS = 40;
 const WORD = "[a-z][a-z\\d_-]+";
 /** A name, perhaps with other names or operands, and then a description. */
@@ -51,13 +53,22 @@ export function subcommandsIn(text: string): string[] {
   return [...names].filter((name) => !["help", "version"].includes(name)).slice(0, MOST_SUBCOMMANDS);
 }
 
-/** The names of the operands that are no files, such as `PATTERN`. */
-export function wordOperandsIn(synopsis: string): string[] {
+function operandsIn(synopsis: string): string[] {
   const [line = ""] = synopsis.replace(/^\s*(usage|synopsis)\b\s*:?\s*/i, "").split("\n");
   const operands = line
     .replace(/^\S+/, "")
     .replaceAll(/\[-[^\]]*\]|(?<=\s)-\S+/g, " ")
     .match(/<[^>]+>|[A-Za-z][\w-]+/g);
-  const isOther = /opt|flag|^<?args?>?$|switch|file|path|dir|folder|source|src|dest|target|input|output|archive/i;
-  return (operands ?? []).filter((name) => !isOther.test(name));
+  return (operands ?? []).filter((name) => !OPTIONS.test(name));
+}
+
+/** The names of the operands that are no files, such as `PATTERN`. */
+export function wordOperandsIn(synopsis: string): string[] {
+  return operandsIn(synopsis).filter((name) => !FILE.test(name));
+}
+
+/** As in `tool FILE QUERY`. */
+export function endsInWord(synopsis: string): boolean {
+  const areFiles = operandsIn(synopsis).map((name) => FILE.test(name));
+  return areFiles.includes(true) && areFiles.at(-1) === false;
 }

@@ -7,6 +7,8 @@ import type { Behaviour, Side } from "./prober.js";
 const MOST_VALUES = 10;
 /** With a later use, an option that has been refused so far gets this many more tries. */
 const MOST_RETRIES = 3;
+const NO_OPTION = "--qz-qz";
+const LACKS = /unknown|unrecogni|unexpected|invalid|illegal|usage|ambiguous/i;
 
 export interface Trials {
   probe(use: Use, choices: Choice[], side: Side): Promise<Behaviour>;
@@ -103,14 +105,28 @@ export class OptionSurvey {
     return behaviour;
   }
 
-  /** B's. Undefined if it was not tried, or if A refuses it and has not promised to know it. */
+  /** B's. Undefined if it was not tried, or if A does not know it. */
   async #behaviourWith(choice: Choice, use: Use, isShared: boolean): Promise<Behaviour | undefined> {
     const { probe, isOutOfTime } = this.#trials;
     this.#isCutShort ||= !this.hangs && isOutOfTime();
     if (this.hangs || this.#isCutShort) return undefined;
     const behaviour = await probe(use, [choice], "b");
     this.hangs = behaviour.timedOut;
-    return isShared || !behaviour.isAccepted || (await probe(use, [choice], "a")).isAccepted ? behaviour : undefined;
+    return isShared || !behaviour.isAccepted || (await this.#isKnownToA(choice, use)) ? behaviour : undefined;
+  }
+
+  /** To fail on an option is not to lack it, if A fails in another way on one that nobody has. */
+  async #isKnownToA(choice: Choice, use: Use): Promise<boolean> {
+    const { probe } = this.#trials;
+    const own = await probe(use, [choice], "a");
+    if (own.isAccepted || typeof own.status === "string") return true;
+    const words = choice.words.flatMap((word) => word.replace(/^-+/, "").split("="));
+    const isBlamed = words.some((word) =>
+      own.complaint.split(/[^\w-]+/).some((said) => said.replace(/^-+/, "") === word),
+    );
+    if (isBlamed || LACKS.test(own.complaint) || own.status === 0) return false;
+    const unknown = await probe(use, [{ ...choice, words: [NO_OPTION] }], "a");
+    return own.status !== unknown.status;
   }
 
   #choiceOf(words: string[]): Choice {

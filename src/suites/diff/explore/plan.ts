@@ -57,6 +57,8 @@ function agendaOf(known: Exploration): Agenda {
   const ontoOutput = inTurns(options).map((choice) =>
     choice.uses
       .filter((use) => uses[use]?.creates.length || choice.creates.length > 0)
+      // Where B refuses to overwrite, few options change that, and one use shows which.
+      .filter((use, at) => at === 0 || uses[use]?.variations.includes(OUTPUT_EXISTS))
       .map((use) => recipe(use, choice, OUTPUT_EXISTS)),
   );
   const roundTrips = uses.map(({ after }, at) =>
@@ -67,7 +69,7 @@ function agendaOf(known: Exploration): Agenda {
   const edges = byOption(untried).map((group) => group.map(alone));
   return {
     opening: [...uses.map((_, at) => recipe(at)), ...inTurns(options).map(alone)],
-    systematic: inTurns([varied, elsewhere, ontoOutput, roundTrips, edges].map(inTurns)),
+    systematic: inTurns([varied.slice(0, 1), varied.slice(1), elsewhere, ontoOutput, roundTrips, edges].map(inTurns)),
   };
 }
 
@@ -135,6 +137,6 @@ export const explorer: Explorer = {
     );
     const plainer = { ...recipe, variations };
     const choices = minimise(recipe.choices, (rest) => holds(scenarioFrom(known, { ...plainer, choices: rest })));
-    return scenarioFrom(known, { ...plainer, choices });
+    return scenarioFrom(known, { ...plainer, choices, isForFirst: recipe.isForFirst && choices.length > 0 });
   },
 };

@@ -5,7 +5,7 @@ import type { Setup } from "../../../experiments/differential/inspection.js";
 import { keyOf, NOW, type Observation, partsOf, type Sample } from "../../../experiments/differential/observation.js";
 import { modeOf, PLAIN_READING, withFolders } from "../../../experiments/differential/scenario.js";
 import { toBytes } from "../../../host/names.js";
-import type { Reading } from "../../../schemas/differential.js";
+import type { Reading, Value } from "../../../schemas/differential.js";
 import type { Scenario } from "../../../schemas/scenario.js";
 import { hasUsage } from "./help-usage.js";
 
@@ -21,6 +21,7 @@ const WHOLE_OUTPUT: Reading = { ...PLAIN_READING, replace: [["(?!)", ""]] };
 export interface Behaviour {
   isAccepted: boolean;
   timedOut: boolean;
+  status: Value | undefined;
   /** The status of its last step, where that is an answer and no complaint, as from a comparison. */
   expectExit: number[];
   prints: boolean;
@@ -76,6 +77,7 @@ function behaviourOf({ tree, steps }: Scenario, { seen, timedOut }: Sample, vers
     ...{ isAccepted: (status === 0 || isAnswer) && !isAboutItself && !timedOut, timedOut },
     ...{ expectExit: isAnswer ? [1] : [], prints: stdout !== "", hasEffect: stdout !== "" || isChanged },
     creates: files.sort().slice(0, MOST_CREATED),
+    status,
     signature: signatureOf(seen),
     stderr: stderr.slice(0, MOST_STDERR),
     complaint: timedOut ? "it does not end" : (stderr.trim().split("\n", 1)[0] ?? "").slice(0, 200),

@@ -136,6 +136,7 @@ export function scenarioOf(known: Known, use: Use, recipe: Omit<Recipe, "use">):
       opaque: product === undefined ? undefined : [product],
     },
     conditions: {
+      ...(isForFirst && { step: `the options go to step 1 of "${sweep}"` }),
       ...(use.isPiped && { channel: "stdin is a pipe" }),
       ...Object.fromEntries(variations.map(({ aspect, condition }) => [aspect, condition])),
     },

@@ -23,7 +23,7 @@ export const SPARE_SHAPES = shapes("{dir}", "{dir} {outdir}", "{in}", "|", "");
 export const PRODUCT_SHAPES = shapes("{in}", "|", "{in} {out}", "{in} {outdir}");
 
 /** For a synopsis with an operand that is no file: the shapes for each word that it could be. */
-export function wordShapes(names: readonly string[]): Shape[][] {
+export function wordShapes(names: readonly string[], isFileFirst: boolean): Shape[][] {
   const [first, second] = names;
   if (first === undefined) return [];
   const [next] = second === undefined ? [] : operandGuesses(second);
@@ -31,7 +31,9 @@ export function wordShapes(names: readonly string[]): Shape[][] {
     operands: operands.map((each) => ({ WORD: word, NEXT: next ?? word })[each] ?? each),
     isPiped,
   });
-  const all = shapes("WORD {in}", "| WORD", "WORD {dir}", "WORD {in} {other}", "WORD", "{out} WORD");
+  const all = isFileFirst
+    ? shapes("{in} WORD", "{dir} WORD", "{out} WORD", "WORD")
+    : shapes("WORD {in}", "| WORD", "WORD {dir}", "WORD {in} {other}", "WORD", "{out} WORD");
   const pairs = next === undefined ? [] : shapes("| WORD NEXT", "WORD NEXT {in}");
   return operandGuesses(first).map((word) => [...all, ...pairs].map((shape) => withWord(shape, word)));
 }

@@ -14,7 +14,7 @@ import { versionOf, versionPatterns } from "../versions.js";
 import { type Command, CommandSurvey, type Found, type SurveyParts } from "./command-survey.js";
 import { type Documentation, documentationOf, optionsOf } from "./documentation.js";
 import { type Option, usualSpelling } from "./help-options.js";
-import { hasUsage, subcommandsIn, synopsisIn, wordOperandsIn } from "./help-usage.js";
+import { endsInWord, hasUsage, subcommandsIn, synopsisIn, wordOperandsIn } from "./help-usage.js";
 import { isAboutItself } from "./option-candidates.js";
 import { Prober } from "./prober.js";
 import { scenarioOf, variationsFor } from "./scenarios.js";
@@ -47,6 +47,7 @@ function commandOf(words: string[], [a, b]: readonly [Documentation, Documentati
   return {
     ...{ words, isSubcommand: root !== undefined, help: b.help, globals: [] },
     options: optionsOf(b).filter((option) => !isAboutItself(option)),
+    isFileFirst: endsInWord(synopsis),
     documentedByA: `${a.help}\n${a.page}\n${root?.documentedByA ?? ""}`,
     wordOperands: wordOperandsIn(synopsis).filter((name) => name !== own && !/^<?(sub)?command>?$/i.test(name)),
   };

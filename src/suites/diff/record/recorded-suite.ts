@@ -1,9 +1,9 @@
 // Runs the user's command once, and gives the suite that repeats each of its calls.
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { LOG_FILE } from "../../../campaign/folder.js";
 import type { Preflight } from "../../../experiments/differential/experiment.js";
-import { writeBytes } from "../../../experiments/differential/fixture.js";
+import { writeFile } from "../../../experiments/differential/fixture.js";
 import type { Recording } from "../../../experiments/differential/recording/recorder.js";
 import { PLAIN_READING, type Suite } from "../../../experiments/differential/scenario.js";
 import { UsageError } from "../../../host/errors.js";
@@ -64,12 +64,8 @@ function contentWriter({ contents }: Recording, campaign: string): (key: string)
     const [path, content] = [join(campaign, CONTENTS_FOLDER, key), contents.get(key)];
     if (written.has(key) || !content) return path;
     mkdirSync(join(campaign, CONTENTS_FOLDER), { recursive: true });
-    const fd = openSync(path, "w", 0o600);
-    try {
-      writeBytes(fd, content.bytes, content.isSparse);
-    } finally {
-      closeSync(fd);
-    }
+    // It can hold the value of an --env variable.
+    writeFile(path, content.bytes, content.isSparse, 0o600);
     written.add(key);
     return path;
   };
