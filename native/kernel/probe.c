@@ -264,6 +264,10 @@ static void on_futile_instruction(unsigned, void *is_pause) {
   hold();
 }
 
+static void on_double_fault(unsigned, void *) {
+  if (++probe->double_faults == probe->most_double_faults) hold();
+}
+
 static void count(unsigned, void *clock) { ++*(uint64_t *)clock; }
 
 static bool is_routine(uint64_t address) {
@@ -328,6 +332,7 @@ static void instrument_x86(struct instruction *instruction, uint64_t address, bo
   enum { REX_B = 0x41, WITH_CR3 = 0xd8 };
   if (!qemu_plugin_insn_haddr(instruction)) call_before(instruction, on_futile_instruction, false);
   if (!is_kernel || address + 4 > ram_size) return;
+  if (address == probe->double_fault_entry) call_before(instruction, on_double_fault, 0);
   const uint8_t *code = ram + address + (ram[address] == REX_B);
   if (code[0] == 0xf3 && code[1] == 0x90) call_before(instruction, on_futile_instruction, true);
   if (code[0] == 0x0f && code[1] == 0x22 && (code[2] & ~7) == WITH_CR3) call_before(instruction, on_switch, 0);

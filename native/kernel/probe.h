@@ -66,6 +66,8 @@ struct probe {
   uint64_t futile_start, futile_end, is_waiting;
   /* The length of all stretches together, and when the guest was last held for one. */
   uint64_t futile_sum, held_as_futile;
+  /* The entry of the handler of double faults, how often that has run, and at which count the guest is held. */
+  uint64_t double_fault_entry, double_faults, most_double_faults;
   /* Unless 0, the first touch of each byte since `epoch` last changed is an event. */
   uint64_t epoch;
   uint64_t watch_count, mark_count, routine_count, event_count;

@@ -1,6 +1,6 @@
-// Two kinds of code lead nowhere on one core, and cost QEMU microseconds for each instruction: the zeros that it reads
-// where there is no memory, and a loop that waits with `pause`, as for a spinlock. The limit on QEMU's processor time
-// would end such runs late, and at another place every time.
+// Three kinds of code lead nowhere on one core, and are slow to emulate: the zeros that QEMU reads where there is no
+// memory, a loop that waits with `pause`, as for a spinlock, and a handler of double faults that itself faults. The
+// limit on QEMU's processor time would end such runs late, and at another place every time.
 import type { Norm } from "../../schemas/kernel.js";
 import type { Session } from "./session.js";
 
@@ -10,11 +10,13 @@ const MOST_OUTSIDE_MEMORY = 500_000;
 const MOST_WAITING = 5_000_000;
 /** In a row. Shorter waits are part of the kernel's work. */
 export const LONG_WAIT = 100_000;
+/** The handler never returns. It runs again each time that its own faults have used up its stack. */
+const MOST_DOUBLE_FAULTS = 100;
 const [PAGING, INTERRUPTS] = [1n << 31n, 1n << 9n];
 /** A PC has neither memory nor a device here, nor for some way above. That is where switching paging off leads. */
 const VOID = { start: 0x80000000n, end: 0xf0000000n };
 
-/** Tells that a guest's one core has been in such code for too long, or is sure to be. Only an interrupt ends it. */
+/** Tells that a guest's one core has been in such code for too long, or is sure to be. */
 export class Futility {
   readonly #session: Session;
   readonly #waitsAnyway: boolean;
@@ -23,11 +25,13 @@ export class Futility {
   constructor(session: Session, { hasLongWaits = false }: Norm) {
     this.#session = session;
     this.#waitsAnyway = hasLongWaits;
+    session.machine.probe.holdAtDoubleFault(MOST_DOUBLE_FAULTS);
   }
 
   /** To be asked at every stop. */
   async isReached(): Promise<boolean> {
     const { machine } = this.#session;
+    if (machine.probe.doubleFaults() >= MOST_DOUBLE_FAULTS) return true;
     const { isHeld, isWaiting, inRow, inAll } = machine.probe.futileCode();
     if (!isHeld) return false;
     if (!isWaiting) {

@@ -59,7 +59,8 @@ export class Testbed {
     const { start, end } = this.symbols.text;
     const text = { start: this.saved.physical(start) as number, end: this.saved.physical(end) as number };
     const exceptionEntries = this.arch.exceptionEntries(this.saved);
-    this.#layout = { kernelBase: this.arch.kernelBase, text, exceptionEntries };
+    const [doubleFaultEntry] = this.saved.physicalOfAll(this.arch.doubleFaultHandlers ?? []);
+    this.#layout = { kernelBase: this.arch.kernelBase, text, exceptionEntries, doubleFaultEntry };
   }
 
   /** It throws a UsageError for a kernel that does not name its data. */

@@ -90,6 +90,8 @@ export interface Architecture {
 
   /** The physical addresses of the handlers of exceptions, but not of interrupts or system calls. */
   exceptionEntries(memory: KernelMemory): number[];
+  /** Those that the processor enters when it cannot deliver an exception. */
+  doubleFaultHandlers?: string[];
   /** The functions that take a title and the saved registers, and do not return. */
   crashHandlers: string[];
   /** Undefined if the saved registers cannot be read. */

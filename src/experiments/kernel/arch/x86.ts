@@ -96,7 +96,10 @@ type Shared = "gdb" | "isBigEndian" | "kernelLine" | "exceptionEntries" | "crash
 export function x86(
   bits: 32 | 64,
   slots: Record<keyof Frame, number>,
-): Pick<Architecture, Shared | "restoresInPlace" | "wordBytes" | "deathOf" | "sitesIn" | "disassemble"> {
+): Pick<
+  Architecture,
+  Shared | "restoresInPlace" | "doubleFaultHandlers" | "wordBytes" | "deathOf" | "sitesIn" | "disassemble"
+> {
   return {
     wordBytes: bits / 8,
     isBigEndian: false,
@@ -104,6 +107,7 @@ export function x86(
     gdb: GDB,
     kernelLine: "console=ttyS0 earlyprintk=ttyS0 no_timer_check",
     exceptionEntries: (memory) => memory.physicalOfAll(EXCEPTIONS.map((name) => `asm_exc_${name}`)),
+    doubleFaultHandlers: ["asm_exc_double_fault"],
     crashHandlers: ["die", "__die", "die_addr"],
     deathOf: (oops, memory) => deathOf(slots, oops, memory),
     causesByConsole: CAUSES,

@@ -32,7 +32,8 @@ const EVENT = layout({ how: 1, address: 1, bytes: 1, time: 1, blockTime: 1, pc: 
 const PROBE = layout({
   ...{ now: CLOCKS.size, cpu: 1, turnUsed: 1, kernelBase: 1, textStart: 1, textEnd: 1 },
   ...{ isActive: 1, holdAtSwitch: 1, heldAtSwitch: 1 },
-  ...{ futileStart: 1, futileEnd: 1, isWaiting: 1, futileSum: 1, heldAsFutile: 1, epoch: 1 },
+  ...{ futileStart: 1, futileEnd: 1, isWaiting: 1, futileSum: 1, heldAsFutile: 1 },
+  ...{ doubleFaultEntry: 1, doubleFaults: 1, mostDoubleFaults: 1, epoch: 1 },
   ...{ watchCount: 1, markCount: 1, routineCount: 1, eventCount: 1 },
   ...{ cores: MOST_CPUS * CORE.size, watches: MOST_CPUS * WATCH.size, marks: MOST_MARKS, routine: 2 * MOST_ROUTINE },
   ...{ restoresInPlace: 1, isTraced: MOST_PAGES / 8, codeSlots: MOST_PAGES / 4 },
@@ -53,6 +54,7 @@ export interface KernelLayout {
   kernelBase: bigint;
   text: Span;
   exceptionEntries: readonly number[];
+  doubleFaultEntry: number | undefined;
   /** Code whose exceptions are part of its job. */
   routine: readonly Span[];
 }
@@ -97,10 +99,11 @@ export class Probe {
   }
 
   /** For a guest that has just been restored. Translated code has all of this built in, but for `routine`. */
-  reset({ kernelBase, text, exceptionEntries, routine }: KernelLayout): void {
+  reset({ kernelBase, text, exceptionEntries, doubleFaultEntry = NEVER, routine }: KernelLayout): void {
     this.#memory.fill(0, 0, 8 * PROBE.marks);
     this.#memory.writeBigUInt64LE(kernelBase, 8 * PROBE.kernelBase);
     this.#set(PROBE.textStart, text.start, text.end);
+    this.#set(PROBE.doubleFaultEntry, doubleFaultEntry);
     this.#set(PROBE.markCount, exceptionEntries.length, routine.length);
     this.#set(PROBE.marks, ...exceptionEntries);
     this.#set(PROBE.routine, ...routine.flatMap(({ start, end }) => [start, end]));
@@ -148,6 +151,15 @@ export class Probe {
       inRow: this.#get(PROBE.futileEnd) - this.#get(PROBE.futileStart),
       inAll: this.#get(PROBE.futileSum),
     };
+  }
+
+  /** Only on a single core. */
+  doubleFaults(): number {
+    return this.#get(PROBE.doubleFaults);
+  }
+
+  holdAtDoubleFault(count: number): void {
+    this.#set(PROBE.mostDoubleFaults, count);
   }
 
   isOutsideMemory(): boolean {
