@@ -420,7 +420,11 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argument_
     return refuse("several cores need a QEMU built with modules, as Debian's is");
   }
   if (probe->restores_in_place) {
-    if (missing_internal() || !install_restore()) return refuse("it cannot restore in place. Pass --no-shortcuts.");
+    /* QEMU 10 cuts a long block short if it has many callbacks. A run that repeats exactly would notice that. */
+    bool may_reports_linger = qemu_plugin_version == 1 || cpus > 1;
+    if (missing_internal() || !install_restore(may_reports_linger)) {
+      return refuse("it cannot restore in place. Pass --no-shortcuts.");
+    }
     /* QEMU 10.0 spoils a constant of the translation when it works out the entry of any core but the first. */
     if (qemu_plugin_version > 1 && cpus == 1) scoreboard = qemu_plugin_scoreboard_new(sizeof probe->now);
   }

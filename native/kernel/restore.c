@@ -18,8 +18,6 @@
 
 enum order { SAVE, RESTORE, COMPARE, LOOK_AHEAD };
 enum { MOST_CHECKPOINTS = 256, MOST_SMALL_BLOCKS = 32, MOST_KEPT_PAGES = 1 << 15, LINE = 64 };
-/* Reports of accesses slow a run down, and getting rid of them costs every translation. */
-enum { RUNS_BEFORE_REPORTS_END = 24 };
 /* A stream of device state begins with a magic number and a version, which a load does not expect. */
 enum { STREAM_HEADER = 8 };
 
@@ -63,7 +61,9 @@ static struct block small_blocks[MOST_SMALL_BLOCKS];
 static size_t small_block_count;
 
 static bool is_tracing;
-static unsigned watches_built_in, runs_without_reports;
+static unsigned watches_built_in;
+/* Reports of accesses slow a run down, but getting rid of them costs every translation. So they may linger. */
+static unsigned runs_without_reports, most_runs_without_reports;
 
 /* The thread that executes the guest signals the first, and the main thread the second. */
 static int hold_wanted, hold_granted;
@@ -322,7 +322,7 @@ static void prepare_translations(void) {
     needs_reports |= !instruction_of(watch);
   }
   if (needs_reports) runs_without_reports = 0;
-  bool reports = needs_reports || (reports_all_accesses && runs_without_reports < RUNS_BEFORE_REPORTS_END);
+  bool reports = needs_reports || (reports_all_accesses && runs_without_reports <= most_runs_without_reports);
   if (reports == reports_all_accesses && is_tracing == (probe->epoch != 0)) return;
   reports_all_accesses = reports;
   is_tracing = probe->epoch != 0;
@@ -354,7 +354,9 @@ const char *missing_internal(void) {
   return strcmp(vmstate_cpu_common.name, "cpu_common") == 0 && vmstate_cpu_common.post_load ? NULL : "vmstate_cpu_common";
 }
 
-bool install_restore(void) {
+bool install_restore(bool may_reports_linger) {
+  enum { LINGERING_RUNS = 24 };
+  most_runs_without_reports = may_reports_linger ? LINGERING_RUNS : 0;
   size_t page_count = ram_size / PAGE;
   saved_ram = mmap(NULL, ram_size, PROT_READ, MAP_SHARED, FD_SAVED_RAM, 0);
   versions = calloc(page_count, sizeof *versions);

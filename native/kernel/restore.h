@@ -19,7 +19,7 @@ bool is_pausing(void);
 
 /* The name of one of QEMU's internals that restore.c needs and cannot have, or null. */
 const char *missing_internal(void);
-bool install_restore(void);
+bool install_restore(bool may_reports_linger);
 void hold_in_place(void);
 
 #pragma GCC visibility pop

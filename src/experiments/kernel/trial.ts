@@ -10,7 +10,7 @@ import { settledRecord } from "./injectors/describe.js";
 import type { Injector } from "./injectors/injector.js";
 import { RegisterInjector } from "./injectors/register.js";
 import { TriggeredInjector } from "./injectors/triggered.js";
-import { WatchedInjector } from "./injectors/watched.js";
+import { UseOvertaken, WatchedInjector } from "./injectors/watched.js";
 import { judgeFinished } from "./judge.js";
 import { type Allowance, limitsOf } from "./limits.js";
 import { MachineLost } from "./qemu/inbox.js";
@@ -26,11 +26,15 @@ function harmless(fault: Fault): Fault {
   return { ...fault, keep: fault.keep.replaceAll(/./g, "f"), flip: fault.flip.replaceAll(/./g, "0") };
 }
 
-export function injectorsOf(session: Session, { faults }: Plan, { staysForGdb = false } = {}): Injector[] {
+export function injectorsOf(
+  session: Session,
+  { faults }: Plan,
+  { staysForGdb = false, trustsTrace = false },
+): Injector[] {
   const { flip, cpus, pipeline } = session.testbed.spec;
   return (flip ? faults : faults.map(harmless)).map((fault) => {
     if (fault.target === "register") return new RegisterInjector(session, fault);
-    if (fault.target !== "code" || (cpus === 1 && !pipeline)) return new WatchedInjector(session, fault);
+    if (fault.target !== "code" || (cpus === 1 && !pipeline)) return new WatchedInjector(session, fault, trustsTrace);
     return new TriggeredInjector(session, fault, pipeline && !staysForGdb);
   });
 }
@@ -158,18 +162,26 @@ function resultOfLoss(session: Session, injectors: Injector[], norm: Norm, loss:
 }
 
 /** One real run. A fault that is the end of QEMU at every try is among the worst, and must not leave the rates. */
-export async function reallyRun(testbed: Testbed, plan: Plan, norm: Norm, allowance: Allowance): Promise<KernelResult> {
+export async function reallyRun(
+  testbed: Testbed,
+  plan: Plan,
+  norm: Norm,
+  allowance: Allowance,
+  trustsTrace = testbed.spec.shortcuts,
+): Promise<KernelResult> {
   const losses: (KernelResult | undefined)[] = [];
   // A control is to show what a whole run does, and damaged code stays damaged.
   const canRejoin = testbed.spec.flip && (plan.target !== "code" || testbed.spec.pipeline);
   const attempt = (session: Session, checkpoints: readonly Checkpoint[]): Promise<KernelResult> => {
-    const injectors = injectorsOf(session, plan);
+    const injectors = injectorsOf(session, plan, { trustsTrace });
     return runTrial(session, injectors, norm, allowance, canRejoin ? checkpoints : []).catch((error: unknown) => {
       losses.push(resultOfLoss(session, injectors, norm, error));
       throw error;
     });
   };
-  return testbed.inSessionBefore(plan.faults, norm, attempt).catch((error: unknown) => {
+  const faults = trustsTrace ? plan.faults : plan.faults.map((fault) => ({ ...fault, forecast: undefined }));
+  return testbed.inSessionBefore(faults, norm, attempt).catch((error: unknown) => {
+    if (error instanceof UseOvertaken) return reallyRun(testbed, plan, norm, allowance, false);
     const [result] = losses;
     if (result && losses.length > 1 && losses.every((each) => each?.outcome === result.outcome)) return result;
     throw error;

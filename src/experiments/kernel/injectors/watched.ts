@@ -7,6 +7,9 @@ import { codeRecord, dataRecord, type Made } from "./describe.js";
 import { changed, type Injector, lengthOf, type StopRequest } from "./injector.js";
 import { writeChecked } from "./write.js";
 
+/** The guest could not be stopped before the fault's use: QEMU cuts long blocks shorter in a trace than in a run. */
+export class UseOvertaken extends Error {}
+
 /** A fault in memory whose first use the probe reports, while the guest runs on. */
 export class WatchedInjector implements Injector {
   readonly #session: Session;
@@ -20,11 +23,11 @@ export class WatchedInjector implements Injector {
   #chain: bigint[] | undefined;
   #isBlamed = false;
 
-  constructor(session: Session, fault: CodeFault | DataFault) {
+  constructor(session: Session, fault: CodeFault | DataFault, trustsTrace: boolean) {
     const { forecast: firstUse, target } = fault;
     this.#session = session;
     this.#fault = fault;
-    this.#trustsTrace = session.testbed.spec.shortcuts && Boolean(firstUse);
+    this.#trustsTrace = trustsTrace && Boolean(firstUse);
     this.#lookAt = firstUse?.blockTime;
     // Nothing touches the place between the fault's moment and then, so it makes no difference which it is made at.
     this.#makeAt = this.#trustsTrace ? firstUse?.blockTime : target === "code" ? 0 : fault.moment;
@@ -54,6 +57,7 @@ export class WatchedInjector implements Injector {
 
   async onStop(): Promise<boolean> {
     const now = this.#session.machine.probe.time(this.#fault.cpu);
+    if (this.#trustsTrace && !this.#made && now > (this.#fault.forecast?.time ?? Infinity)) throw new UseOvertaken();
     if (now >= (this.#makeAt ?? Infinity)) await this.#make();
     const hit = this.#hit();
     if (now >= (this.#lookAt ?? Infinity) || (hit && !this.#chain)) {
