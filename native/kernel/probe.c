@@ -33,7 +33,9 @@ enum { LONGEST_WAITING_LOOP = 64 };
 int qemu_plugin_version;
 
 /* QEMU reads it once it has loaded the plugin. */
-__attribute__((constructor)) static void choose_version(void) { qemu_plugin_version = qemu_plugin_scoreboard_new ? 2 : 1; }
+__attribute__((constructor)) static void choose_version(void) {
+  qemu_plugin_version = qemu_plugin_scoreboard_new ? 2 : 1;
+}
 
 struct probe *probe;
 uint8_t *ram;

@@ -1,8 +1,8 @@
 /*
  * Saves and restores a guest inside QEMU, and keeps its translated code. QEMU drops a translation when the guest
  * writes to its bytes, so all that it holds are right for the RAM as it is. That stays true if a restore drops those
- * of the bytes that it changes. All of this runs in QEMU's main thread, while the guest is stopped.
- * src/experiments/kernel/qemu/restorer.ts gives the orders.
+ * of the bytes that it changes. src/experiments/kernel/qemu/restorer.ts gives the orders, which QEMU's main thread
+ * carries out while the guest is stopped.
  */
 #define _GNU_SOURCE
 #include "restore.h"
@@ -254,7 +254,7 @@ static bool restore(unsigned checkpoint) {
   }
   rebase(checkpoint);
   for (const struct block *block = small_blocks; block < small_blocks + small_block_count; block++) {
-    for (uint64_t offset = 0; offset < block->length; offset += PAGE) put_back_page(block, offset, block->saved + offset);
+    for (uint64_t at = 0; at < block->length; at += PAGE) put_back_page(block, at, block->saved + at);
   }
   while (watches_built_in > 0) drop_translations_for(&probe->watches[--watches_built_in]);
   forget_last_accesses();
@@ -351,7 +351,8 @@ const char *missing_internal(void) {
 #define CHECK(name) \
   if (!&name) return #name;
   INTERNALS_OF_RESTORE(CHECK)
-  return strcmp(vmstate_cpu_common.name, "cpu_common") == 0 && vmstate_cpu_common.post_load ? NULL : "vmstate_cpu_common";
+  bool is_as_known = strcmp(vmstate_cpu_common.name, "cpu_common") == 0 && vmstate_cpu_common.post_load;
+  return is_as_known ? NULL : "vmstate_cpu_common";
 }
 
 bool install_restore(bool may_reports_linger) {

@@ -62,7 +62,8 @@ static void load_modules(void) {
   check(wanted && sections, "/upset/modules");
   for (char *name; (name = next_word(wanted));) {
     char *path, *failure;
-    check(asprintf(&path, "/upset/%s.ko", name) > 0 && asprintf(&failure, "cannot load the module %s", name) > 0, "asprintf");
+    check(asprintf(&path, "/upset/%s.ko", name) > 0, "asprintf");
+    check(asprintf(&failure, "cannot load the module %s", name) > 0, "asprintf");
     int file = open(path, O_RDONLY);
     check(syscall(SYS_finit_module, file, next_word(wanted), 0) == 0, failure);
     close(file);

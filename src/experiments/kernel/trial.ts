@@ -1,9 +1,10 @@
-import type { DiskRecord, Fault, Norm, Plan, Verdict } from "../../schemas/kernel.js";
+import type { Fault, Norm, Plan, Verdict } from "../../schemas/kernel.js";
 import { sum } from "../../stats/sum.js";
 import { CAUSE } from "./arch/causes.js";
 import { Rejoiner } from "./checkpoints.js";
 import { readConsole } from "./console.js";
 import type { Since } from "./crash.js";
+import { withDisk } from "./disk/after-run.js";
 import { INTACT } from "./disk/verdict.js";
 import { STOPS } from "./guest/boot.js";
 import { settledRecord } from "./injectors/describe.js";
@@ -67,26 +68,6 @@ async function pass(parts: RunLoopParts, { results }: Norm): Promise<Verdict> {
   const { death, warning } = readConsole(machine.console(), testbed.arch);
   const verdict = judgeFinished(testbed.mailbox.report(machine.ram), results, warning ?? death?.headline);
   return verdict.outcome === "HANG" ? { ...verdict, hang: await stuckCore(parts.session) } : verdict;
-}
-
-/** A damaged disk makes a failure of a run that looked clean from inside. */
-function withDisk(
-  { machine, testbed }: Session,
-  verdict: Verdict,
-  norm: Norm,
-  hasRejoined = false,
-): Verdict & { disk?: DiskRecord } {
-  if (!testbed.disk) return verdict;
-  if (hasRejoined) return { ...verdict, disk: INTACT };
-  const hasEnded = verdict.outcome !== "CRASH" && verdict.outcome !== "HANG";
-  const hasFailed = testbed.mailbox.report(machine.ram).results.some(({ status }) => status !== 0);
-  const disk = testbed.disk.judge(
-    machine.ram,
-    !hasEnded ? "cut short" : hasFailed ? "failed" : "succeeded",
-    norm.files ?? {},
-  );
-  if (!disk.damaged || verdict.outcome !== "NOT_MANIFESTED") return { ...verdict, disk };
-  return { outcome: "FAIL_SILENCE_VIOLATION", detail: `the disk is damaged: ${disk.detail}`, disk };
 }
 
 function remarkOn(cpuMs: number, startTime: number, hasRejoined: boolean): string {
