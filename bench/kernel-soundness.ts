@@ -1,4 +1,5 @@
 // Whether runs that are really executed give the same records in another order, and with no shortcuts.
+// One QEMU makes all the runs of a pass, which with no shortcuts takes about ten minutes.
 import { isDeepStrictEqual } from "node:util";
 import { Store } from "../dist/campaign/store.js";
 import { Testbed } from "../dist/experiments/kernel/testbed.js";
@@ -36,6 +37,7 @@ async function repeated({ guest, spec, norm }: Baseline, runs: ExportedRun[], sh
     else console.log(`run ${index} differs:\n  ${JSON.stringify(stored)}\n  ${JSON.stringify(record)}`);
   }
   await testbed.release();
+  console.log(`${same} of ${runs.length} are the same ${shortcuts ? "in another order" : "with no shortcuts"}`);
   return same;
 }
 

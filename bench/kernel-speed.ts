@@ -11,7 +11,7 @@ import { descendants } from "./processes.ts";
 const [OTHER] = process.argv.slice(2);
 if (!OTHER) throw new Error("usage: kernel-speed.ts FOLDER, which holds another build of upset");
 /** In the proportions of the paper's. */
-const FAULTS = "code=140,register=300";
+const FAULTS = "code=105,register=225";
 const SAMPLE_EVERY_MS = 2000;
 
 interface Measured {

@@ -1,11 +1,12 @@
-import { existsSync, readFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { beforeAll, expect, test } from "vitest";
+import Database from "better-sqlite3";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { debianKernel } from "../../dist/experiments/kernel/guest/debian-kernel.js";
 import { newPath } from "../support/folders.ts";
 import { fileOf } from "../support/inject.ts";
-import { kernel, refused } from "../support/kernel.ts";
+import { kernel, refused, workerOf } from "../support/kernel.ts";
 import { descendants, exported, startUpset, stillAlive, upset } from "../support/upset.ts";
 
 const MIXED = ["--target", "code=8,stack=12,data=8,register=8", "--range", "pipe_write", "--range", "jiffies"];
@@ -17,7 +18,7 @@ beforeAll(async () => {
 });
 
 function qemusOf(child) {
-  return descendants(child.pid).filter(({ command }) => command.includes("qemu-system"));
+  return descendants(child.pid).filter(({ command }) => /qemu-system.*-kernel/s.test(command));
 }
 
 test("it prints the paper's tables, and says what latency is counted in", () => {
@@ -52,27 +53,40 @@ test("a replay repeats a crash to the instruction", async () => {
   expect(stdout).toContain(`${crash.latency} instructions to the crash handler`);
 });
 
-test("with no flip, runs are clean", async () => {
-  const { runs } = await kernel(["--target", "all", "--runs", 8, "--no-flip"]);
-  expect(new Set(runs.map(({ outcome }) => outcome))).toEqual(new Set(["NOT_ACTIVATED", "NOT_MANIFESTED"]));
-});
+describe("a control, with --subsystem and --bits", () => {
+  let control;
+  beforeAll(async () => {
+    control = await kernel(["--target", "all", "--runs", 16, "--no-flip", "--subsystem", "mm", "--bits", 3]);
+  });
 
-test("a subsystem narrows the code, and --bits widens the mask", async () => {
-  const { runs, stderr } = await kernel(["--target", "code", "--subsystem", "mm", "--bits", 3, "--runs", 4]);
-  expect(stderr).toMatch(/code faults are drawn from \d+ instructions/);
-  for (const { subsystem, before, after } of runs.flatMap(({ faults }) => faults)) {
-    expect(subsystem).toBe("mm");
-    expect((BigInt(before) ^ BigInt(after)).toString(2).replaceAll("0", "")).toBe("111");
-  }
+  test("has only clean runs", () => {
+    expect(new Set(control.runs.map(({ outcome }) => outcome))).toEqual(new Set(["NOT_ACTIVATED", "NOT_MANIFESTED"]));
+  });
+
+  test("plans faults in that subsystem's code, with a mask that wide", async () => {
+    expect(control.stderr).toMatch(/code faults are drawn from \d+ instructions/);
+    const worker = workerOf(control.dir, { flip: true });
+    onTestFinished(() => worker.testbed.release());
+    const inCode = control.runs.filter(({ target }) => target === "code");
+    expect(inCode).toHaveLength(4);
+    for (const { plan } of inCode) {
+      const [{ subsystem, before, after }] = (await worker.run(...plan.faults)).faults;
+      expect(subsystem).toBe("mm");
+      expect((BigInt(before) ^ BigInt(after)).toString(2).replaceAll("0", "")).toBe("111");
+    }
+  });
 });
 
 test("a QEMU that dies, and one that freezes, is replaced, and none is left behind", async () => {
   const dir = newPath();
-  const { child, done } = startUpset(["kernel", ...MIXED, ...WRITTEN, "--seed", 1, "-j", 1, "--out", dir]);
+  mkdirSync(dir);
+  copyFileSync(join(reference.dir, "campaign.db"), join(dir, "campaign.db"));
+  new Database(join(dir, "campaign.db")).exec("DELETE FROM runs; UPDATE campaign SET findings = NULL").close();
+  const { child, done } = startUpset(["resume", dir, "-j", 1]);
   const seen = [];
   for (const signal of ["SIGKILL", "SIGSTOP"]) {
     const isNew = ({ pid }) => !seen.includes(pid);
-    while (!existsSync(join(dir, "campaign.db")) || !qemusOf(child).some(isNew)) await setTimeout(50);
+    while (!qemusOf(child).some(isNew)) await setTimeout(50);
     await setTimeout(200);
     const { pid } = qemusOf(child).find(isNew);
     seen.push(pid);
@@ -110,6 +124,7 @@ test.each([
   [["--target", "code", "--vmlinux", "/bin/sh"], "has no symbols of a kernel"],
   [["--target", "data", "--plant", "pipe_write=00"], "needs --target code"],
   [["--target", "code", "--function", "pipe_wirte"], "Near it: pipe_write"],
+  [["--target", "register", "--register", "cr5"], "has no system register cr5"],
 ])("%j is refused", async (args, reason) => {
   expect(await refused(args)).toContain(reason);
 });

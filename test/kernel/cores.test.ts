@@ -10,25 +10,30 @@ let inPipeline;
 let worker;
 
 beforeAll(async () => {
-  inPipeline = await planted("code", NO_UMASK, [...TWO, "--fault-cpus", 1, "--pipeline"]);
+  const faults = ["--target", "code", "--plant", NO_UMASK, "--pipeline", "--fault-cpus", 1, "--fault-cpus", "0,1"];
+  inPipeline = await kernel([...TWO, ...faults, "--runs", 2]);
   worker = workerOf(inPipeline.dir, { pipeline: false });
 });
 
 afterAll(() => worker.testbed.release());
 
 test("a fault in one core's pipeline leaves the other running the right instruction", () => {
-  const { run } = inPipeline;
+  const [run] = inPipeline.runs;
   expect(run).toMatchObject({ outcome: "FAIL_SILENCE_VIOLATION", wrong_copies: [1], faults: [{ activated_cpu: 1 }] });
 });
 
 test("the same fault in memory reaches both", async () => {
-  const run = await worker.run(inPipeline.run.plan.faults[0]);
+  const run = await worker.run(inPipeline.runs[0].plan.faults[0]);
   expect(run).toMatchObject({ wrong_copies: [0, 1], faults: [{ cpu: 1, activated_cpu: 1 }] });
 });
 
+test("the runs take the lists of faulty cores in turn", () => {
+  expect(inPipeline.runs.map(({ faults }) => faults.map(({ cpu }) => cpu))).toEqual([[1], [0, 1]]);
+});
+
 test("a trigger that only another core hits is ignored", async () => {
-  const args = ["--target", "code", "--plant", "create_pipe_files=0f0b", "--runs", 2];
-  const { runs } = await kernel([...args, ...TWO, "--fault-cpus", 0, "--fault-cpus", "0,1"]);
+  const plant = (cpus) => worker.plant("create_pipe_files", "0f0b", cpus);
+  const runs = [await plant([0]), await plant([0, 1])];
   expect(runs).toMatchObject([
     { outcome: "NOT_ACTIVATED", faults: [{ cpu: 0, activation: null }] },
     { faults: [{ activation: null }, { activated_cpu: 1 }], crash: { cpu: 1, exception_latency: 1 } },
@@ -36,7 +41,7 @@ test("a trigger that only another core hits is ignored", async () => {
 });
 
 test("a hang is put down to the core that stopped, not to the busiest", async () => {
-  const run = await worker.plant("create_pipe_files", "faf4", 1);
+  const run = await worker.plant("create_pipe_files", "faf4", [1]);
   expect(run).toMatchObject({ outcome: "HANG", hang: { cpu: 1, function: "create_pipe_files" } });
 });
 

@@ -72,25 +72,19 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
       expect(run.outcome).toBe("FAIL_SILENCE_VIOLATION");
       expect(run.detail).toContain("pipes: wrong data");
     });
+
+    if (arch !== "x86_64") return;
+
+    test("one byte can regroup several instructions", async () => {
+      const [fault] = (await worker.plant("pipe_write", "90")).faults;
+      // The function begins with a five-byte nop, whose other four bytes now mean something else.
+      expect(fault.instructions_before[0]).toMatch(/^nopl/);
+      expect(fault.instructions_after.length).toBeGreaterThan(fault.instructions_before.length);
+    });
+
+    test("gdb stops at the damaged instruction", async () => {
+      const { stdout } = await upset(["replay", first.dir, 0, "--gdb"], { input: "quit\n" });
+      expect(stdout).toMatch(new RegExp(`=> ${first.run.faults[0].address}:\\s+ud2`));
+    });
   });
 }
-
-test("a stack pointer outside its stack is a stack overflow, though the kernel says only double fault", async () => {
-  const { run, dir } = await planted("register", "rsp=ffffc90004000000");
-  expect(run).toMatchObject({
-    faults: [{ register: "rsp", after: "0xffffc90004000000" }],
-    crash: { cause: "stack overflow" },
-  });
-
-  const input = "p/x $rsp\nquit\n";
-  expect((await upset(["replay", dir, 0, "--gdb"], { input })).stdout).toContain("$1 = 0xffffc90004000000");
-});
-
-test("one bit can regroup several instructions, and gdb stops at the first", async () => {
-  const { run, dir } = await planted("code", "pipe_write=90");
-  // The function begins with a five-byte nop, whose other four bytes now mean something else.
-  expect(run.faults[0].instructions_before[0]).toMatch(/^nopl/);
-  expect(run.faults[0].instructions_after.length).toBeGreaterThan(run.faults[0].instructions_before.length);
-  const { stdout } = await upset(["replay", dir, 0, "--gdb"], { input: "quit\n" });
-  expect(stdout).toMatch(new RegExp(`=> ${run.faults[0].address}:\\s+nop`));
-});

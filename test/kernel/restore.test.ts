@@ -1,29 +1,32 @@
 // One worker's testbed, in this process, to see what a run leaves for the next.
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { startOf } from "../../dist/experiments/kernel/checkpoints.js";
 import { writeChecked } from "../../dist/experiments/kernel/injectors/write.js";
 import { limitsOf } from "../../dist/experiments/kernel/limits.js";
 import { runFaultFree } from "../../dist/experiments/kernel/profile/fault-free.js";
+import { Machine } from "../../dist/experiments/kernel/qemu/machine.js";
 import { runToGoal } from "../../dist/experiments/kernel/run-loop.js";
 import { planted, workerOf } from "../support/kernel.ts";
+import { upset } from "../support/upset.ts";
 
+let campaign;
 let worker;
 let testbed;
 let norm;
-let fault;
+let pipeWrite;
 
 beforeAll(async () => {
-  const { dir, run, stderr } = await planted("code", "pipe_write=0f0b");
-  expect(stderr).toContain("QEMU keeps its translated code");
-  worker = workerOf(dir);
+  campaign = await planted("register", "rsp=ffffc90004000000");
+  expect(campaign.stderr).toContain("QEMU keeps its translated code");
+  worker = workerOf(campaign.dir);
   ({ testbed, norm } = worker);
-  [fault] = run.plan.faults;
+  [pipeWrite] = testbed.saved.physicalOfAll(["pipe_write"]);
 });
 
 afterAll(() => testbed.release());
 
-function setRegister(register, flip) {
-  return worker.run({ target: "register", cpu: 0, moment: 3_000_000, register, keep: "0x0", flip });
+function setRegister(register, flip, on = worker) {
+  return on.run({ target: "register", cpu: 0, moment: 3_000_000, register, keep: "0x0", flip });
 }
 
 async function expectCleanRun() {
@@ -33,15 +36,15 @@ async function expectCleanRun() {
 
 test("the run after a code fault is clean, and the fault is the same again after it", async () => {
   await expectCleanRun();
-  const first = await worker.run(fault);
+  const first = await worker.plant("pipe_write", "0f0b");
   expect(first).toMatchObject({ outcome: "CRASH", crash: { function: "pipe_write" } });
   await expectCleanRun();
-  expect((await worker.run(fault)).crash).toEqual(first.crash);
+  expect((await worker.plant("pipe_write", "0f0b")).crash).toEqual(first.crash);
 });
 
 test("so is the run after code was changed with no watch on it, as by a wild write", async () => {
   const damaged = testbed.inSession(norm, async (session) => {
-    await writeChecked(session.machine, fault.physical, Buffer.from("0f0b", "hex"));
+    await writeChecked(session.machine, pipeWrite, Buffer.from("0f0b", "hex"));
     return runFaultFree(session, {}).catch(({ message }) => message);
   });
   expect(await damaged).toContain("invalid opcode");
@@ -67,10 +70,20 @@ test("a triple fault is a crash, and the next run in the same QEMU is sound", as
   await expectCleanRun();
 });
 
+test("a stack pointer outside its stack is a stack overflow, though the kernel says only double fault", async () => {
+  expect(campaign.run).toMatchObject({
+    faults: [{ register: "rsp", after: "0xffffc90004000000" }],
+    crash: { cause: "stack overflow" },
+  });
+
+  const input = "p/x $rsp\nquit\n";
+  expect((await upset(["replay", campaign.dir, 0, "--gdb"], { input })).stdout).toContain("$1 = 0xffffc90004000000");
+});
+
 test("a wait with interrupts off is a hang long before the limit, but a delay is none", async () => {
   const [forever, countdown] = ["faf390ebfc", "9cfab9a0860100f390e2fc9db800040000c3"];
   const stuck = await testbed.inSession(norm, async (session) => {
-    await writeChecked(session.machine, fault.physical, Buffer.from(forever, "hex"));
+    await writeChecked(session.machine, pipeWrite, Buffer.from(forever, "hex"));
     const parts = { session, handlers: [], limits: limitsOf(session, norm, {}), goal: "upset_done", since: () => {} };
     return { ...(await runToGoal(parts)), time: session.times()[0] };
   });
@@ -78,6 +91,20 @@ test("a wait with interrupts off is a hang long before the limit, but a delay is
   expect(stuck.time).toBeLessThan(norm.times[0]);
   // With the delay in place of pipe_read, the workload gets to see that its data is wrong.
   expect((await worker.plant("pipe_read", countdown)).detail).toContain("pipes: wrong data");
+});
+
+test("with no shortcuts, a hang that is foreseen runs on to the limit, and has the same record", async () => {
+  const hangOn = async (each) => {
+    const restore = vi.spyOn(Machine.prototype, "restore");
+    const { outcome, detail, hang, faults } = await setRegister("gs_base", "0x1000", each);
+    const time = restore.mock.contexts.at(-1).probe.time(0);
+    restore.mockRestore();
+    await each.testbed.release();
+    return { record: { outcome, detail, hang, faults }, isAtLimit: time > 2 * norm.times[0] };
+  };
+  const early = await hangOn(worker);
+  expect(early).toMatchObject({ record: { outcome: "HANG" }, isAtLimit: false });
+  expect(await hangOn(workerOf(campaign.dir, { shortcuts: false }))).toEqual({ ...early, isAtLimit: true });
 });
 
 test("a run starts strictly before each of its faults", () => {

@@ -30,16 +30,16 @@ export function workerOf(dir, changes = {}) {
   const { baseline } = Store.headerOf(dir);
   const { norm } = baseline;
   const testbed = new Testbed({ guest: baseline.guest, spec: { ...baseline.spec, ...changes } }, newFolder());
-  const run = (fault) => reallyRun(testbed, { target: fault.target, faults: [fault] }, norm, {});
+  const run = (...faults) => reallyRun(testbed, { target: faults[0].target, faults }, norm, {});
   return {
     testbed,
     norm,
     run,
-    /** Writes these bytes over the start of a function. */
-    plant(name, flip, cpu = 0) {
+    /** Writes these bytes over the start of a function, with a fault for each of these cores. */
+    plant(name, flip, cpus = [0]) {
       const [address] = testbed.entriesOf([name]);
       const place = { address: `0x${address.toString(16)}`, physical: testbed.saved.physical(address) };
-      return run({ target: "code", cpu, ...place, keep: "0".repeat(flip.length), flip });
+      return run(...cpus.map((cpu) => ({ target: "code", cpu, ...place, keep: "0".repeat(flip.length), flip })));
     },
   };
 }

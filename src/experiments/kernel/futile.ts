@@ -16,6 +16,9 @@ const [PAGING, INTERRUPTS] = [1n << 31n, 1n << 9n];
 /** A PC has neither memory nor a device here, nor for some way above. That is where switching paging off leads. */
 const VOID = { start: 0x80000000n, end: 0xf0000000n };
 
+/** `reached` is a limit of its own. `foreseen` is a shortcut: the run would go on like this until it reached one. */
+export type Hang = "reached" | "foreseen";
+
 /** Tells that a guest's one core has been in such code for too long, or is sure to be. */
 export class Futility {
   readonly #session: Session;
@@ -29,15 +32,18 @@ export class Futility {
   }
 
   /** To be asked at every stop. */
-  async isReached(): Promise<boolean> {
+  async hang(): Promise<Hang | undefined> {
+    const { isHeld, isWaiting, inRow } = this.#session.machine.probe.futileCode();
+    if (isHeld && !isWaiting && inRow >= MOST_OUTSIDE_MEMORY) return "reached";
+    return (await this.#isForeseen()) ? "foreseen" : undefined;
+  }
+
+  async #isForeseen(): Promise<boolean> {
     const { machine } = this.#session;
     if (machine.probe.doubleFaults() >= MOST_DOUBLE_FAULTS) return true;
     const { isHeld, isWaiting, inRow, inAll } = machine.probe.futileCode();
     if (!isHeld) return false;
-    if (!isWaiting) {
-      const left = MOST_OUTSIDE_MEMORY - inRow;
-      return left <= 0 || ((await machine.hasNoTimerWithin(left)) && (await this.#isInVoid()));
-    }
+    if (!isWaiting) return (await machine.hasNoTimerWithin(MOST_OUTSIDE_MEMORY - inRow)) && this.#isInVoid();
     // A loop that counts or reads the clock, such as a delay, changes its registers.
     const earlier = this.#registers;
     this.#registers = await machine.gdb.readAll(0);

@@ -40,8 +40,8 @@ export async function stuckCore(session: Session): Promise<Verdict["hang"]> {
   return cores.find((core) => core.function && !core.call_chain.slice(0, 3).some((frame) => IDLE.test(frame)));
 }
 
-async function hung({ session }: RunLoopParts, detail: string): Promise<Verdict> {
-  return crashByConsole(session) ?? { outcome: "HANG", detail, hang: await stuckCore(session) };
+async function hangNow(session: Session, detail: string): Promise<Verdict> {
+  return { outcome: "HANG", detail, hang: await stuckCore(session) };
 }
 
 /** Runs the guest until it reaches its goal, which gives undefined, or until its kernel fails. */
@@ -51,6 +51,10 @@ export async function runToGoal(parts: RunLoopParts): Promise<Verdict | undefine
   const goal = testbed.symbols.need(parts.goal);
   const [panic] = testbed.entriesOf([PANIC]);
   const fatal = testbed.entriesOf([PANIC, ...testbed.arch.crashHandlers]);
+  // With no shortcuts, a run goes on from where its hang is foreseen. If it does hang, the record names that place.
+  let foreseen: Verdict | undefined;
+  const hung = async (detail: string): Promise<Verdict> =>
+    crashByConsole(session) ?? (foreseen?.detail === detail ? foreseen : await hangNow(session, detail));
 
   for (const handler of handlers) await handler.onStop();
   for (;;) {
@@ -58,8 +62,8 @@ export async function runToGoal(parts: RunLoopParts): Promise<Verdict | undefine
     await machine.gdb.setBreakpoints([goal, ...fatal, ...handlers.flatMap((handler) => handler.breakpoint?.() ?? [])]);
     const stop = await machine.resume(limits.isLate);
     if (stop.why === "reset") return crashByReset(session, since());
-    if (stop.why === "stalled") return hung(parts, "it executes nothing more");
-    if (stop.why === "late") return hung(parts, limits.whyLate);
+    if (stop.why === "stalled") return hung("it executes nothing more");
+    if (stop.why === "late") return hung(limits.whyLate);
 
     const trap = stop.why === "breakpoint" ? { cpu: stop.cpu, pc: await session.pc(stop.cpu) } : undefined;
     let isDealtWith = false;
@@ -69,7 +73,10 @@ export async function runToGoal(parts: RunLoopParts): Promise<Verdict | undefine
     if (trap && fatal.includes(trap.pc)) return crashAtHandler(session, trap.cpu, trap.pc === panic, since());
     // A core that has left its usual mode can meet a breakpoint at an address that its pc does not show.
     if (trap && !isDealtWith) await machine.step(trap.cpu);
-    const isPastLimit = Math.max(...session.times()) >= limits.time;
-    if (isPastLimit || (await limits.futility?.isReached())) return hung(parts, RUNS_ON);
+    const hang = Math.max(...session.times()) >= limits.time ? "reached" : await limits.futility?.hang();
+    if (hang === "reached" || (hang && testbed.spec.shortcuts)) return hung(RUNS_ON);
+    if (hang) foreseen ??= await hangNow(session, RUNS_ON);
+    // A guest that stops again and again is never found late while it runs.
+    if (limits.isLate()) return hung(limits.whyLate);
   }
 }

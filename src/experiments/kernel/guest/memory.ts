@@ -49,7 +49,7 @@ export class KernelMemory {
 
   functionAt(physical: number): KernelSymbol | undefined {
     const address = this.codeAt(physical);
-    return address === undefined ? undefined : this.symbols.locate(address);
+    return address === undefined ? undefined : this.symbols.containing(address);
   }
 
   /** The virtual address of each page of the modules' code, by its physical one. They lie anywhere in RAM. */

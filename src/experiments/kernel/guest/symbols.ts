@@ -89,19 +89,23 @@ export class Symbols {
   }
 
   isCode(address: bigint): boolean {
-    return (address >= this.#base && address < this.#textEnd) || this.locate(address)?.module !== undefined;
+    return (address >= this.#base && address < this.#textEnd) || this.containing(address)?.module !== undefined;
   }
 
   isInImage(address: bigint): boolean {
-    const location = this.locate(address);
-    return location !== undefined && !location.module;
+    const symbol = this.containing(address);
+    return symbol !== undefined && !symbol.module;
+  }
+
+  containing(address: bigint): KernelSymbol | undefined {
+    const index = lastAtMost(this.all.length, (i) => this.#offsets[i] as number, Number(address - this.#base));
+    const symbol = this.all[index];
+    return symbol && Number(address - symbol.address) < symbol.size ? symbol : undefined;
   }
 
   locate(address: bigint): Location | undefined {
-    const index = lastAtMost(this.all.length, (i) => this.#offsets[i] as number, Number(address - this.#base));
-    const symbol = this.all[index];
-    const offset = Number(address - (symbol?.address ?? 0n));
-    return symbol && offset < symbol.size ? { ...symbol, offset } : undefined;
+    const symbol = this.containing(address);
+    return symbol && { ...symbol, offset: Number(address - symbol.address) };
   }
 
   /** As in `vfs_read+0x1c` and `brd_submit_bio+0x8 [brd]`, or the bare address. */

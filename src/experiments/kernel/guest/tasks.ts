@@ -87,6 +87,9 @@ export class Tasks {
 /** From the deepest point that the task has reached, to the top. A new stack is all zeros. */
 export function usedPartOf({ stack: { start, end } }: Task, memory: KernelMemory): Range | undefined {
   const bytes = memory.bytes(start, Number(end - start));
-  const deepest = bytes?.findIndex((byte, offset) => byte !== 0 && offset >= GUARD_BYTES) ?? -1;
-  return deepest < 0 ? undefined : { start: start + BigInt(deepest - (deepest % memory.arch.wordBytes)), end };
+  if (!bytes) return undefined;
+  let deepest = GUARD_BYTES;
+  while (bytes[deepest] === 0) deepest++;
+  if (deepest >= bytes.length) return undefined;
+  return { start: start + BigInt(deepest - (deepest % memory.arch.wordBytes)), end };
 }

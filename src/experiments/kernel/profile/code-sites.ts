@@ -51,16 +51,17 @@ function subsystemFilter({ spec, symbols }: Testbed): (symbol: KernelSymbol) => 
 function targetsOf(testbed: Testbed, running: Ranked): KernelSymbol[] {
   const { spec, symbols } = testbed;
   const isInSubsystem = subsystemFilter(testbed);
-  const all = symbols.all.filter(({ address }) => symbols.isCode(address));
   if (spec.functions.length + spec.ranges.length === 0) {
     return busiest(
       running.filter(({ symbol }) => isInSubsystem(symbol)),
       spec.coverage,
     );
   }
+  const all = symbols.all.filter(({ address }) => symbols.isCode(address));
   const named = spec.functions.flatMap((pattern) => {
     const glob = globOf(pattern);
-    const matches = all.filter(({ name, address }) => glob.test(name) || symbols.find(pattern) === address);
+    const aliased = symbols.find(pattern);
+    const matches = all.filter(({ name, address }) => glob.test(name) || address === aliased);
     if (matches.length > 0) return matches;
     throw unknownName(
       "--function",
@@ -115,6 +116,15 @@ function plantedSite(testbed: Testbed, { place, value }: Plant, executions: Exec
   const [span, another] = testbed.saved.spansOf({ start: address, end: address + BigInt(value.length / 2) });
   if (!span || another) throw new UsageError(`--plant: the bytes at ${place} lie in two pages of a module`);
   return siteAt(span.start, 0, executions);
+}
+
+/** Refuses a name that the kernel lacks. That needs no run, and a user's workload can take a while to trace. */
+export function checkCodeNames(testbed: Testbed): void {
+  const { spec, symbols } = testbed;
+  if (!spec.targets.some(({ name }) => name === "code")) return;
+  for (const text of spec.ranges) rangeOf(text, symbols);
+  if (spec.plant) plantedSite(testbed, spec.plant, new Map());
+  else targetsOf(testbed, []);
 }
 
 /** The profile of the workload, and the instructions that code faults are drawn from. */

@@ -8,11 +8,11 @@ import { STOPS } from "../guest/boot.js";
 import { MOST_ROUTINE } from "../qemu/probe.js";
 import type { KernelShapes, Profile } from "../spec.js";
 import type { Testbed } from "../testbed.js";
-import { codeSites } from "./code-sites.js";
+import { checkCodeNames, codeSites } from "./code-sites.js";
 import { changeBetween } from "./complaints.js";
 import { dataSites } from "./data-sites.js";
 import { type FaultFree, type FaultFreeOptions, runFaultFree, USUAL_TIMEOUT_MS } from "./fault-free.js";
-import { registerSites } from "./register-sites.js";
+import { registerSites, wantedRegisters } from "./register-sites.js";
 import { Tracer } from "./trace.js";
 
 /** By the guest's clock, which jumps ahead while it sleeps. */
@@ -54,6 +54,8 @@ export async function profileGuest(testbed: Testbed, timeoutMs: number | undefin
   const withStacks = targets.some(({ name }) => name === "stack");
   if (withStacks) testbed.tasks.all(testbed.saved);
   const { data, readByHardware } = dataSites(testbed);
+  const registers = wantedRegisters(testbed);
+  checkCodeNames(testbed);
 
   const rehearse = (rehearsal: FaultFreeOptions["rehearsal"]): Promise<FaultFree> =>
     testbed.inSession({ limitMs: FIRST_LIMIT_MS, routine: [] }, (session) =>
@@ -99,7 +101,7 @@ export async function profileGuest(testbed: Testbed, timeoutMs: number | undefin
     ...modulePagesOf(testbed),
     data,
     readByHardware,
-    registers: await registerSites(testbed, norm),
+    registers: await registerSites(testbed, registers, norm),
     moments: tracer.moments,
     touches: isExact ? tracer.touches : [],
   };

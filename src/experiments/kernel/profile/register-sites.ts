@@ -29,19 +29,25 @@ async function tryBits({ machine }: Session, { left, masks }: Progress): Promise
   }
 }
 
-/** The bits of each system register that read back flipped. QEMU ignores writes to many. */
-export async function registerSites(testbed: Testbed, norm: Norm): Promise<Profile["registers"]> {
-  const { spec, arch } = testbed;
-  if (!spec.targets.some(({ name }) => name === "register")) return {};
+/** It refuses one that the architecture lacks. */
+export function wantedRegisters({ spec, arch }: Testbed): string[] {
+  if (!spec.targets.some(({ name }) => name === "register")) return [];
   const wanted = spec.plant ? [spec.plant.place] : spec.registers;
   const known = Object.keys(arch.systemRegisters);
   const unknown = wanted.find((name) => !known.includes(name));
   if (unknown) throw new UsageError(`${arch.name} has no system register ${unknown}. It has: ${known.join(" ")}`);
+  return wanted.length > 0 ? wanted : known;
+}
+
+/** The bits of each system register that read back flipped. QEMU ignores writes to many. */
+export async function registerSites(testbed: Testbed, wanted: string[], norm: Norm): Promise<Profile["registers"]> {
+  const { spec, arch } = testbed;
+  if (wanted.length === 0) return {};
   if (spec.plant) return { [spec.plant.place]: "0x0" };
 
   const progress: Progress = { left: [], masks: new Map() };
   await testbed.inSession(norm, async ({ machine }) => {
-    for (const name of (wanted.length > 0 ? wanted : known).filter((each) => machine.gdb.hasRegister(each))) {
+    for (const name of wanted.filter((each) => machine.gdb.hasRegister(each))) {
       const { length } = await machine.gdb.readRegister(0, name);
       const bits = Array.from({ length: 8 * length }, (_, index) => 1n << BigInt(index));
       progress.left.push(
