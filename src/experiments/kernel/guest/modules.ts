@@ -44,7 +44,8 @@ function releaseOf(image: Buffer): string | undefined {
 async function shippedWith(image: string, context: SetupContext): Promise<Shipped> {
   const release = releaseOf(readFileSync(image));
   const installed = `/lib/modules/${release}`;
-  const isDebians = release?.endsWith("-amd64") && !existsSync(installed);
+  // The package of a kernel's headers makes that folder too, with no modules in it.
+  const isDebians = release?.endsWith("-amd64") && !existsSync(join(installed, "kernel"));
   const root = release && isDebians ? await debianModules(image, release, context) : installed;
   const [folder, list] = [join(root, "kernel"), join(root, "modules.builtin")];
   const files = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
