@@ -6,6 +6,7 @@ import { locationOf } from "./record.js";
 import type { Session } from "./session.js";
 
 const IDLE = /^\w*idle/;
+const WAITING_FOR_CORES = /^smp_call_function/;
 
 /** Whatever needs the guest stopped on its way to the goal. */
 export type StopHandler = Pick<Injector, "nextStop" | "breakpoint" | "onStop">;
@@ -31,13 +32,18 @@ function setHolds({ session: { machine }, handlers, limits }: RunLoopParts): voi
   }
 }
 
-/** The busiest core that is in the kernel and not idle, if there is one. */
+/**
+ * The busiest core that is in the kernel and not idle, if there is one. A core that only serves an interrupt while it
+ * is idle, or waits for another's answer, comes last.
+ */
 export async function stuckCore(session: Session): Promise<Verdict["hang"]> {
   const cores: NonNullable<Verdict["hang"]>[] = [];
   for (const [cpu] of [...session.times().entries()].sort(([, a], [, b]) => b - a)) {
     cores.push({ cpu, ...locationOf(await session.callChain(cpu), session.testbed.symbols) });
   }
-  return cores.find((core) => core.function && !core.call_chain.slice(0, 3).some((frame) => IDLE.test(frame)));
+  const busy = cores.filter((core) => core.function && !core.call_chain.slice(0, 3).some((frame) => IDLE.test(frame)));
+  const isBystander = (frame: string): boolean => IDLE.test(frame) || WAITING_FOR_CORES.test(frame);
+  return busy.find(({ call_chain }) => !call_chain.some(isBystander)) ?? busy[0];
 }
 
 async function hangNow(session: Session, detail: string): Promise<Verdict> {
