@@ -17,11 +17,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "probe-powerpc.h"
-#include "probe.h"
+#include "plugin.h"
 #include "qemu-internals.h"
 #include "qemu-plugin-api.h"
-#include "restore.h"
+#include "unreported.h"
 
 #define NOWHERE UINT32_MAX
 /* How many instructions a core executes before the next has its turn. */
@@ -44,7 +43,7 @@ bool reports_all_accesses;
 
 static int main_thread_call;
 static unsigned cpus;
-static bool is_powerpc, is_powerpc64;
+static enum isa isa;
 static struct scoreboard *scoreboard;
 
 /* It fits a callback's one argument. */
@@ -136,22 +135,38 @@ static void trace_access(unsigned cpu, enum how how, uint64_t address, uint64_t 
   if (is_first) log_event(how, address, size, time_of(cpu) - 1, pc);
 }
 
+/* As a handler of a data breakpoint would, which runs after the access. */
+static void trigger(struct watch *watch, enum how how, uint64_t pc) {
+  memcpy(watch->original, ram + watch->address, watch->length);
+  inject_again(watch, watch->address, watch->address + watch->length);
+  watch->awaits_access = false;
+  watch->is_armed = true;
+  watch->trigger_how = how;
+  watch->trigger_pc = pc;
+  hold();
+}
+
 static void note_access(unsigned cpu, bool is_store, uint64_t address, uint64_t size, uint64_t pc) {
   enum how how = is_store ? WRITTEN : READ;
   if (address >= ram_size || address + size > ram_size) return;
   if (probe->epoch) trace_access(cpu, how, address, size, pc);
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
-    if (!watch->is_armed || watch->watching != BYTES) continue;
+    if (watch->watching != BYTES) continue;
     if (address >= watch->address + watch->length || watch->address >= address + size) continue;
-    if (is_store) inject_again(watch, address, address + size);
-    activate(watch, how, cpu, pc, 1);
+    if (watch->is_armed) {
+      if (is_store) inject_again(watch, address, address + size);
+      activate(watch, how, cpu, pc, 1);
+    } else if (watch->awaits_access && watch->own_cpu == cpu) {
+      trigger(watch, how, pc);
+    }
   }
 }
 
 /* Finding a physical address is slow, and the offset in the page rules out nearly every access. */
 static bool may_matter(uint64_t offset, uint64_t size) {
   for (const struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
-    if (watch->is_armed && (watch->address + watch->length - 1 - offset) % PAGE < size + watch->length - 1) return true;
+    if (!watch->is_armed && !watch->awaits_access) continue;
+    if ((watch->address + watch->length - 1 - offset) % PAGE < size + watch->length - 1) return true;
   }
   return probe->epoch;
 }
@@ -163,8 +178,8 @@ static void on_access(unsigned, uint32_t access, uint64_t address, void *pc) {
     uint64_t in_page = size < PAGE - address % PAGE ? size : PAGE - address % PAGE;
     const struct target *target = qemu_plugin_get_hwaddr(access, address);
     if (target && !qemu_plugin_hwaddr_is_io(target)) {
-      uint64_t in_ram = qemu_plugin_hwaddr_phys_addr(target);
-      note_access(running_core(), qemu_plugin_mem_is_store(access), in_ram, in_page, (uint64_t)pc);
+      uint64_t offset = qemu_plugin_hwaddr_phys_addr(target) - probe->ram_base;
+      note_access(running_core(), qemu_plugin_mem_is_store(access), offset, in_page, (uint64_t)pc);
     }
     address += in_page;
     size -= in_page;
@@ -185,10 +200,16 @@ static void on_flush(uint64_t) { forget_last_accesses(); }
 /* Translated code keeps QEMU's record of the processor in rbp, which a callback saves at its frame's address. */
 #define PROCESSOR_STATE() (*(void **)__builtin_frame_address(0))
 
+static uint64_t in_ram(uint64_t address) {
+  if (isa != ARM64) return address - probe->kernel_base;
+  return cpu_get_phys_page_debug(qemu_get_cpu(probe->cpu), address & -PAGE) + address % PAGE - probe->ram_base;
+}
+
 static void finish_unreported(const void *state) {
-  struct unreported access = unreported_access(unreported.word, state, is_powerpc64);
+  struct unreported access = unreported_access(isa, unreported.word, state);
   unreported.word = 0;
-  note_access(probe->cpu, access.is_store, access.address - probe->kernel_base, access.size, unreported.pc);
+  if (!may_matter(access.address % PAGE, access.size)) return;
+  note_access(probe->cpu, access.is_store, in_ram(access.address), access.size, unreported.pc);
 }
 
 static void before_unreported(unsigned, void *word_and_pc) {
@@ -233,6 +254,8 @@ static inline void enter_block(struct core *core, union block block) {
 
 __attribute__((noinline)) static void on_block(unsigned, void *packed) {
   if (cpus > 1 && running_core() != probe->cpu) change_core(running_core());
+  /* That happens only in the first block of a turn, where the core's state is whole. */
+  if (cpus > 1 && show_cache_of(probe->cpu)) cpu_loop_exit_noexc(running_cpu());
   if (unreported.word) finish_unreported(PROCESSOR_STATE());
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
     if (watch->is_armed && watch->is_guarded) guard(watch);
@@ -246,7 +269,7 @@ static void on_plain_block(unsigned cpu, void *packed) {
   else enter_block(probe->cores, (union block){.packed = (uint64_t)packed});
 }
 
-/* A write to cr3 is the last instruction of its block. */
+/* The switch is the last instruction of its block. */
 static void on_switch(unsigned, void *) {
   if (block_time < probe->hold_at_switch) return;
   probe->held_at_switch = time_of(probe->cpu) + 1;
@@ -283,9 +306,22 @@ static void on_exception(unsigned, void *) {
   struct core *core = &probe->cores[probe->cpu];
   union block from = {.packed = core->previous_block};
   core->last_exception = block_time;
+  core->first_print = 0;
   if (!from.is_kernel) return;
   if (probe->epoch) log_event(FAULTED, from.address, 0, block_time, from.address);
   if (probe->is_active && !core->first_exception && !is_routine(from.address)) core->first_exception = block_time;
+}
+
+static void on_print(unsigned, void *) {
+  struct core *core = &probe->cores[probe->cpu];
+  if (!core->first_print) core->first_print = block_time;
+}
+
+static void on_cached_instruction(unsigned, void *data) {
+  struct watch *watch = data;
+  if (watch->is_in_ram && watch->executions++ == 0 && watch->is_armed) {
+    activate(watch, EXECUTED, probe->cpu, watch->address, 0);
+  }
 }
 
 static void on_watched_instruction(unsigned, void *data) {
@@ -340,6 +376,11 @@ static void instrument_x86(struct instruction *instruction, uint64_t address, bo
   if (code[0] == 0x0f && code[1] == 0x22 && (code[2] & ~7) == WITH_CR3) call_before(instruction, on_switch, 0);
 }
 
+static uint32_t word_at(uint64_t address) {
+  uint32_t word = *(const uint32_t *)(ram + address);
+  return isa == POWERPC ? __builtin_bswap32(word) : word;
+}
+
 /* True if the instruction's access must be worked out after it. */
 static bool instrument(struct instruction *instruction, bool is_kernel) {
   uint64_t address = physical(instruction);
@@ -347,22 +388,20 @@ static bool instrument(struct instruction *instruction, bool is_kernel) {
   if (probe->epoch && address != NOWHERE && probe->code_slots[address / PAGE]) {
     call_before(instruction, on_traced_instruction, address);
   }
-  if (cpus == 1 && !is_powerpc) instrument_x86(instruction, address, is_kernel);
+  if (cpus == 1 && isa == X86) instrument_x86(instruction, address, is_kernel);
+  uint32_t word = isa != X86 && is_text(address) ? word_at(address) : 0;
+  if (probe->switch_mask && (word & probe->switch_mask) == probe->switch_bits) call_before(instruction, on_switch, 0);
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
     if (watch->watching == BYTES) sees_accesses |= !watch->how && (!watch->only_at || watch->only_at == address);
-    if (watch->watching == INSTRUCTION && watch->address == address) {
-      call_before(instruction, on_watched_instruction, (uint64_t)watch);
-    }
+    if (watch->watching == BYTES || watch->address != address) continue;
+    call_before(instruction, watch->watching == CACHED ? on_cached_instruction : on_watched_instruction, (uint64_t)watch);
   }
   count_before(instruction, is_kernel ? &probe->now.kernel : &probe->now.user);
   if (!sees_accesses) return false;
   qemu_plugin_register_vcpu_mem_cb(instruction, on_access, NO_REGISTERS, LOADS_AND_STORES, (void *)address);
 
-  if (!is_powerpc || !is_text(address)) return false;
-  uint64_t word = *(const uint32_t *)(ram + address);
-  if (!is_powerpc64) word = __builtin_bswap32(word);
-  if (!is_unreported(word)) return false;
-  call_before(instruction, before_unreported, word << 32 | address);
+  if (!is_unreported(isa, word)) return false;
+  call_before(instruction, before_unreported, (uint64_t)word << 32 | address);
   return true;
 }
 
@@ -375,12 +414,13 @@ static void on_translation(uint64_t, struct translation *translation) {
   union block block = {.address = physical(first), .length = length};
   /* Some handlers run with address translation off. */
   block.is_kernel = qemu_plugin_insn_vaddr(first) >= probe->kernel_base || is_text(block.address);
-  execution_callback *callback = cpus == 1 && !is_powerpc ? on_plain_block : on_block;
+  execution_callback *callback = cpus == 1 && isa == X86 ? on_plain_block : on_block;
   qemu_plugin_register_vcpu_tb_exec_cb(translation, callback, NO_REGISTERS, (void *)block.packed);
 
   for (uint64_t i = 0; i < probe->mark_count; i++) {
     if (probe->marks[i] == block.address) call_before(first, on_exception, 0);
   }
+  if (block.address == probe->print_entry) call_before(first, on_print, 0);
   bool follows_unreported = false;
   for (size_t i = 0; i < block.length; i++) {
     struct instruction *instruction = qemu_plugin_tb_get_insn(translation, i);
@@ -394,12 +434,18 @@ static int refuse(const char *reason) {
   return 1;
 }
 
+static enum isa isa_of(const char *target) {
+  if (strcmp(target, "aarch64") == 0) return ARM64;
+  if (strcmp(target, "ppc64") == 0) return POWERPC64;
+  return strcmp(target, "ppc") == 0 ? POWERPC : X86;
+}
+
 static uint64_t size_of(int fd) {
   struct stat status;
   return fstat(fd, &status) == 0 ? status.st_size : 0;
 }
 
-/* With any argument, it only says whether restore.c would work, and ends QEMU. */
+/* With any argument, it only says whether QEMU has the internals that the plugin can use, and ends QEMU. */
 int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argument_count, char **) {
   if (argument_count > 0) {
     fputs(missing_internal() ?: "", stdout);
@@ -430,8 +476,14 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argument_
     /* QEMU 10.0 spoils a constant of the translation when it works out the entry of any core but the first. */
     if (qemu_plugin_version > 1 && cpus == 1) scoreboard = qemu_plugin_scoreboard_new(sizeof probe->now);
   }
-  is_powerpc = strncmp(info->target, "ppc", 3) == 0;
-  is_powerpc64 = strcmp(info->target, "ppc64") == 0;
+  if (probe->uses_internals) {
+    install_registers();
+    install_tlb_pinning();
+  }
+  isa = isa_of(info->target);
+  if (isa == ARM64 && !(qemu_get_cpu && cpu_get_phys_page_debug)) {
+    return refuse("arm64 needs a QEMU built with modules, as Debian's is");
+  }
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   qemu_plugin_register_flush_cb(id, on_flush);
   return 0;

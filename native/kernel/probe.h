@@ -1,12 +1,12 @@
 /*
  * The memory that the probe shares with upset; src/experiments/kernel/qemu/probe.ts has the same layout.
- * upset writes to it only while the guest is stopped. Addresses are physical, and times are in instructions.
+ * upset writes to it only while the guest is stopped. Addresses are offsets in the RAM, and times are in instructions.
  */
 #pragma once
 #include <stdint.h>
 
 /* The descriptors that upset passes. The last two come with `restores_in_place`. */
-enum { FD_HOLD = 5, FD_PROBE = 6, FD_RAM = 7, FD_ORDERS = 9, FD_SAVED_RAM = 10 };
+enum { FD_HOLD = 5, FD_PROBE = 6, FD_RAM = 7, FD_REGISTERS = 9, FD_ORDERS = 10, FD_SAVED_RAM = 11 };
 
 enum {
   MOST_CPUS = 8,
@@ -15,11 +15,12 @@ enum {
   MOST_EVENTS = 1 << 21,
   MOST_PAGES = 1 << 19,
   MOST_CODE = 1 << 26,
+  MOST_WATCHED = 16,
   PAGE = 4096,
 };
 
 enum how { NOT_YET, EXECUTED, READ, WRITTEN, FAULTED };
-enum watching { NOTHING, INSTRUCTION, BYTES };
+enum watching { NOTHING, INSTRUCTION, BYTES, CACHED };
 
 struct clocks {
   uint64_t user, kernel;
@@ -32,6 +33,8 @@ struct core {
   uint64_t hold_at, hold_at_kernel;
   /* The first that is not routine since a fault was activated, and the last of any kind. 0 is none. */
   uint64_t first_exception, last_exception;
+  /* When it first began to print after the last. */
+  uint64_t first_print;
   /* The block that it is in, and the one before. */
   uint64_t block, previous_block;
 };
@@ -44,7 +47,14 @@ struct watch {
   /* The processor pushes on stacks with no instruction, so those are checked for changes after each block. */
   uint64_t is_guarded;
   /* A fault makes a byte into (byte & keep) ^ flip. `expected` is what it has made of it. */
-  uint8_t keep[8], flip[8], expected[8];
+  uint8_t keep[MOST_WATCHED], flip[MOST_WATCHED], expected[MOST_WATCHED];
+  /* For the two kinds of fault that belong to one core: that core, and the bytes without the fault. */
+  uint64_t own_cpu;
+  uint8_t original[MOST_WATCHED];
+  /* The first is made just after its core's next access, by the instruction at `trigger_pc`. */
+  uint64_t awaits_access, trigger_how, trigger_pc;
+  /* The second is in its core's instruction cache: see icache.c. */
+  uint64_t is_cached, is_in_ram, executions;
   uint64_t how, cpu, pc, times[MOST_CPUS];
 };
 
@@ -57,6 +67,10 @@ struct probe {
   struct clocks now;
   uint64_t cpu, turn_used;
   uint64_t kernel_base, text_start, text_end;
+  /* Where the RAM lies in the guest's physical memory, and where its kernel begins to print. */
+  uint64_t ram_base, print_entry;
+  /* Unless 0, how an instruction of four bytes is known that switches address spaces. */
+  uint64_t switch_mask, switch_bits;
   uint64_t is_active;
   /* From this time on, the guest is held when it switches to another address space. */
   uint64_t hold_at_switch;
@@ -79,8 +93,8 @@ struct probe {
   struct {
     uint64_t start, end;
   } routine[MOST_ROUTINE];
-  /* Set before QEMU starts. It turns on restore.c. */
-  uint64_t restores_in_place;
+  /* Set before QEMU starts. The first turns on registers.c and tlb.c, and the second restore.c. */
+  uint64_t uses_internals, restores_in_place;
   uint8_t is_traced[MOST_PAGES];
   /* For each page of the kernel's code, which page of `executions` is its own, counted from 1. */
   uint16_t code_slots[MOST_PAGES];

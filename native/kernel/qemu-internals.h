@@ -1,9 +1,10 @@
 /*
  * What upset uses of QEMU beyond its plugin interface. A QEMU that is built with modules exports these, and each is
- * null where it does not. Those of restore.c were checked against the source of 7.2 and 10.0.
+ * null where it does not. All but the first four were checked against the source of 7.2 and 10.0.
  */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define INTERNAL __attribute__((weak))
@@ -15,17 +16,36 @@ struct dirty_bitmap;
 struct channel;
 struct stream;
 
-/* These three are the same from 7 to 10. */
+/* These four are the same from 7 to 10. */
 INTERNAL struct cpu *qemu_get_cpu(int index);
 INTERNAL void cpu_exit(struct cpu *);
+INTERNAL uint64_t cpu_get_phys_page_debug(struct cpu *, uint64_t page);
 INTERNAL void qemu_plugin_disable_mem_helpers(struct cpu *);
 
-/* The start of a VMStateDescription. */
+/* A VMStateField. */
+struct state_field {
+  const char *name, *hint;
+  size_t offset, size, start;
+  int count;
+  size_t count_offset, size_offset;
+  const void *codec;
+  int flags;
+  const struct state_description *inner;
+  int versions[2];
+  const void *exists;
+};
+
+/* A VMStateDescription. */
 struct state_description {
   const char *name;
-  int flags_and_versions[4];
+  int flags, version, oldest_version, priority;
   int (*pre_load)(void *);
   int (*post_load)(void *, int version);
+  int (*pre_save)(void *);
+  int (*post_save)(void *);
+  const void *is_needed, *is_unplugging;
+  const struct state_field *fields;
+  const struct state_description *const *subsections;
 };
 
 enum { RUN_STATE_DEBUG = 0, RUN_STATE_PAUSED = 4, SHUTDOWN_CAUSE_SNAPSHOT_LOAD = 10, DIRTY_MEMORY_VGA = 0 };
@@ -66,7 +86,16 @@ INTERNAL int qemu_save_device_state(struct stream *);
 INTERNAL int qemu_load_device_state(struct stream *);
 INTERNAL void qemu_system_reset(int cause);
 
-#define INTERNALS_OF_RESTORE(EACH)                                                                                  \
+INTERNAL uint64_t qemu_ram_addr_from_host(void *);
+INTERNAL _Noreturn void cpu_loop_exit_noexc(struct cpu *);
+
+/* A QEMU has only those of its own architecture. The clocks have 32 bits on the G4. */
+INTERNAL extern const struct state_description vmstate_x86_cpu, vmstate_ppc_cpu, vmstate_arm_cpu;
+INTERNAL uint64_t cpu_ppc_load_decr(void *), cpu_ppc_load_tbl(void *), cpu_ppc_load_tbu(void *);
+INTERNAL void cpu_ppc_store_decr(void *, uint64_t), cpu_ppc_store_tbl(void *, uint64_t);
+INTERNAL void cpu_ppc_store_tbu(void *, uint64_t);
+
+#define NEEDED_INTERNALS(EACH)                                                                                      \
   EACH(qemu_get_cpu) EACH(tcg_allowed) EACH(vmstate_cpu_common) EACH(tb_flush) EACH(tlb_flush)                      \
   EACH(tb_invalidate_phys_range) EACH(qemu_set_fd_handler) EACH(qemu_add_vm_change_state_handler_prio)              \
   EACH(qemu_ram_foreach_block) EACH(qemu_ram_get_host_addr) EACH(qemu_ram_get_offset)                               \
@@ -75,4 +104,5 @@ INTERNAL void qemu_system_reset(int cause);
   EACH(cpu_physical_memory_snapshot_and_clear_dirty) EACH(cpu_physical_memory_snapshot_get_dirty)                   \
   EACH(qio_channel_file_new_fd) EACH(qemu_file_new_input) EACH(qemu_file_new_output) EACH(qemu_fclose)              \
   EACH(object_unref) EACH(qemu_save_device_state) EACH(qemu_load_device_state) EACH(qemu_system_reset)           \
-  EACH(qemu_clock_enable) EACH(qemu_clock_deadline_ns_all) EACH(vm_stop) EACH(cpu_exit)
+  EACH(qemu_clock_enable) EACH(qemu_clock_deadline_ns_all) EACH(vm_stop) EACH(cpu_exit)                             \
+  EACH(qemu_ram_addr_from_host) EACH(cpu_loop_exit_noexc)

@@ -5,8 +5,6 @@
  * carries out while the guest is stopped.
  */
 #define _GNU_SOURCE
-#include "restore.h"
-
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,12 +12,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "plugin.h"
 #include "qemu-internals.h"
 
 enum order { SAVE, RESTORE, COMPARE, LOOK_AHEAD };
 enum { MOST_CHECKPOINTS = 256, MOST_SMALL_BLOCKS = 32, MOST_KEPT_PAGES = 1 << 15, LINE = 64 };
 /* A stream of device state begins with a magic number and a version, which a load does not expect. */
 enum { STREAM_HEADER = 8 };
+/* Of the flash chips of Arm's board. upset has QEMU refuse every write to them. */
+enum { FLASH_BYTES = 64 << 20 };
 
 /* What a page holds from one checkpoint on. */
 struct version {
@@ -185,6 +186,7 @@ static int note_block(struct ram_block *found, void *) {
     main_block = block;
     return 0;
   }
+  if (block.length >= FLASH_BYTES) return 0;
   if (small_block_count == MOST_SMALL_BLOCKS || block.length % PAGE != 0) return 1;
   block.saved = memcpy(malloc(block.length), block.host, block.length);
   small_blocks[small_block_count++] = block;
@@ -237,7 +239,7 @@ static bool save(unsigned checkpoint) {
 
 /* The one instruction that a watch needs a callback on, if one is enough. */
 static uint64_t instruction_of(const struct watch *watch) {
-  return watch->watching == INSTRUCTION ? watch->address : watch->only_at;
+  return watch->watching == BYTES ? watch->only_at : watch->address;
 }
 
 static void drop_translations_for(const struct watch *watch) {
@@ -350,7 +352,8 @@ static int after_loading_cpu(void *cpu, int) {
 const char *missing_internal(void) {
 #define CHECK(name) \
   if (!&name) return #name;
-  INTERNALS_OF_RESTORE(CHECK)
+  NEEDED_INTERNALS(CHECK)
+  if (!&vmstate_x86_cpu && !&vmstate_ppc_cpu && !&vmstate_arm_cpu) return "the description of its processor";
   bool is_as_known = strcmp(vmstate_cpu_common.name, "cpu_common") == 0 && vmstate_cpu_common.post_load;
   return is_as_known ? NULL : "vmstate_cpu_common";
 }

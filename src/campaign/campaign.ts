@@ -180,7 +180,8 @@ async function complete(session: Session, store: Store): Promise<CampaignResult>
   const { signal, finish, onProgress } = hooks;
   const deadline = startedAt + 1000 * (store.header.timelimitSeconds ?? Infinity);
   try {
-    const scheduler = new Scheduler({ store, folder, deadline, finish, onProgress });
+    const stages = onProgress && kind.experiment.stages?.(store.header.baseline, finishContext(session, store).profile);
+    const scheduler = new Scheduler({ store, folder, deadline, finish, onProgress, stages });
     await secretsOf(store.header).guard(() =>
       services.loop({ kind, store, folder, scheduler, executor, signal, log: hidingLog(session) }),
     );

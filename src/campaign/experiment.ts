@@ -156,6 +156,12 @@ export interface Picked<T extends Shapes> {
  * One way of changing one thing per run. Resume, replay and parallelism are the core's, and come for free.
  * What only some kinds of campaign can do is beside it, in a `CampaignKind`.
  */
+export interface Stage {
+  runs: number;
+  /** Of one of them, on average. Only the ratios between stages matter. */
+  cost: number;
+}
+
 export interface Experiment<T extends Shapes = Shapes> {
   kind: string;
   /** The URL of a module that exports this as `experiment`, for workers to import. */
@@ -170,6 +176,8 @@ export interface Experiment<T extends Shapes = Shapes> {
   prepare(spec: T["spec"], context: PrepareContext<T>): Promise<Prepared<T>>;
   /** Pure. A kind with a `VariantPool` gets the variant that was picked for the run, and `rng` goes on from there. */
   plan(baseline: T["baseline"], index: number, rng: Rng, picked?: Picked<T>): T["plan"];
+  /** For a campaign whose runs differ much in cost from one part to the next. Its parts, in order. */
+  stages?(baseline: T["baseline"], profileOf: FinishContext<T>["profile"]): Stage[];
   /** The most jobs that a runner is given at once. */
   batchSize(baseline: T["baseline"]): number;
   createRunner(context: RunnerContext): Runner<T> | Promise<Runner<T>>;

@@ -1,7 +1,7 @@
 import { outlastingFullDisk } from "../host/disk.js";
 import type { Shard } from "../schemas/campaign.js";
 import { sum } from "../stats/sum.js";
-import type { RunReport } from "./experiment.js";
+import type { RunReport, Stage } from "./experiment.js";
 import type { CampaignFolder } from "./folder.js";
 import { secretsOf } from "./secrets.js";
 import { runsBelow, WHOLE } from "./shard.js";
@@ -13,6 +13,8 @@ export interface Progress {
   counts: Readonly<Record<string, number>>;
   /** Under a time limit, which may end the campaign before `total`. */
   msLeft?: number;
+  /** Where the parts of a campaign differ in cost: the share of its work that is done. */
+  workDone?: number;
 }
 
 /** A run as it is ready to be stored, wherever it was made. */
@@ -29,6 +31,18 @@ export interface SchedulerParts {
   /** Nor after this. */
   finish: AbortSignal | undefined;
   onProgress: ((progress: Progress) => void) | undefined;
+  stages?: readonly Stage[];
+}
+
+/** Runs end nearly in the order of their indexes. */
+export function workDone(stages: readonly Stage[], shareOfRuns: number): number {
+  let left = shareOfRuns * sum(stages.map(({ runs }) => runs));
+  const done = stages.map(({ runs, cost }) => {
+    const own = Math.min(runs, left);
+    left -= own;
+    return own * cost;
+  });
+  return sum(done) / sum(stages.map(({ runs, cost }) => runs * cost));
 }
 
 /** Hands out the runs that the store lacks, and stores each once. */
@@ -125,8 +139,10 @@ export class Scheduler {
 
   #announce(): void {
     const done = sum(Object.values(this.#counts));
-    const { store, deadline, onProgress } = this.#parts;
+    const { store, deadline, onProgress, stages = [] } = this.#parts;
     const limit = store.header.timelimitSeconds && { msLeft: Math.max(0, deadline - performance.now()) };
-    onProgress?.({ done, total: runsBelow(this.#shard, store.header.runs), counts: { ...this.#counts }, ...limit });
+    const total = runsBelow(this.#shard, store.header.runs);
+    const work = stages.length > 1 && { workDone: workDone(stages, done / total) };
+    onProgress?.({ done, total, counts: { ...this.#counts }, ...limit, ...work });
   }
 }

@@ -56,6 +56,7 @@ export function addKernelCommand(program: Command): void {
     .option("--range <start-end>", "code, data: only these addresses, or this symbol (repeatable)", repeated)
     .option("--register <name>", "register: only this one (repeatable)", repeated)
     .option("--bits <n>", "flip this many neighbouring bits", decimal)
+    .option("--mask <hex>", "flip exactly these bits of the instruction, word or register")
     .option("--plant <place=hex>", "make this one change, as in vfs_read=0f0b or cr3=0")
     .option(
       "--fault-cpus <list>",
@@ -63,6 +64,8 @@ export function addKernelCommand(program: Command): void {
       repeated,
     )
     .option("--pipeline", "code: only the fault's core sees it, and once")
+    .option("--icache", "code: only the fault's core sees it, and every time")
+    .option("--on-access", "data, stack: make the fault when its core accesses the place")
     .option("--no-flip", "a control: go to every site and change nothing");
 
   withCampaignOptions(command.optionsGroup("The campaign:"))

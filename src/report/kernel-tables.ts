@@ -3,7 +3,14 @@
 import { NONE, type RunFilter } from "../campaign/run-filter.js";
 import type { Counts, Summary } from "../campaign/summary.js";
 import type { Target } from "../schemas/kernel.js";
-import { decodeLatentCount, decodePair, FACETS, type LatentCount } from "../schemas/kernel-facets.js";
+import {
+  BUCKETS,
+  bucketText,
+  decodeLatentCount,
+  decodePair,
+  FACETS,
+  type LatentCount,
+} from "../schemas/kernel-facets.js";
 import { DAMAGED_STATES, DISK_STATES } from "../schemas/kernel-outcomes.js";
 import { sum } from "../stats/sum.js";
 import { type Amount, byName, type Cell, type Count, type Grid, type Phrase, phrase, shareOfRuns } from "./grid.js";
@@ -158,6 +165,23 @@ function latencies(summary: Summary, end: "crash handler" | "first exception"): 
   };
 }
 
+/** In the buckets of the paper's figures, so that the two can be set side by side. */
+function detections(summary: Summary): Grid {
+  const facetOf = (target: string): string => FACETS.latency("detection", target);
+  const rowsFor = (present: string[]): string[] =>
+    BUCKETS.filter((least) => least <= Number(present.at(-1))).map(String);
+  const labelOf = (least: string): string => bucketText(Number(least));
+  const grid = perTarget(summary, "instructions", { facetOf, rowsFor, labelOf, unknown: "not measured" });
+  return {
+    title: "Latency from activation to the detection",
+    ...grid,
+    // The first release did not measure it.
+    rows: TARGETS.some((target) => facetOf(target) in summary.spread) ? grid.rows : [],
+    note: `${EMULATION_NOTE} The detection is where the kernel has decided on the crash, and begins to print.`,
+    isHistogram: true,
+  };
+}
+
 function registers(summary: Summary): Grid {
   const runsIn = (name: string, outcomes: readonly string[]): Count =>
     runsBy(summary, FACETS.register, [name], outcomes);
@@ -273,7 +297,7 @@ export function kernelTopics(summary: Summary): [topic: string, grids: Grid[]][]
     Activation: [activation(summary), faultyCores(summary)],
     Disk: [disks(summary)],
     Crashes: [causes(summary), registers(summary)],
-    Latency: [latencies(summary, "first exception"), latencies(summary, "crash handler")],
+    Latency: [detections(summary), latencies(summary, "first exception"), latencies(summary, "crash handler")],
     Propagation: [
       matrix(summary, FACETS.subsystems, "subsystem"),
       ...TARGETS.map((target) => matrix(summary, FACETS.cores(target), "core", target)),

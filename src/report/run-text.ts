@@ -56,7 +56,7 @@ function changedBits({ before, after }: FaultRecord, target: Target): string {
 }
 
 function kernelFaultLines(fault: FaultRecord, target: Target): string[] {
-  const { cpu, instruction, symbol, task, activation, activated_cpu } = fault;
+  const { cpu, instruction, symbol, task, activation, activated_cpu, trigger, executions } = fault;
   if (fault.before === null) return [`  core ${cpu}: the fault's moment never came`];
   const place = [`core ${cpu}`, instruction, symbol, task && `the stack of ${task}`].filter(Boolean).join(", ");
   const onCore = activated_cpu === undefined ? "" : ` on core ${activated_cpu}`;
@@ -65,15 +65,19 @@ function kernelFaultLines(fault: FaultRecord, target: Target): string[] {
     `  ${place}: ${changeText(fault)}${changedBits(fault, target)}`,
     ...(fault.instructions_before ? [`    was: ${fault.instructions_before.join("; ")}`] : []),
     ...(fault.instructions_after ? [`    now: ${fault.instructions_after.join("; ")}`] : []),
-    ...(activation ? [`    ${use}`] : []),
+    ...(trigger ? [`    made once core ${cpu} had ${trigger.access} it${trigger.at ? ` in ${trigger.at}` : ""}`] : []),
+    ...(trigger === null ? [`    never made, as core ${cpu} did not access it`] : []),
+    ...(activation ? [`    ${use}${executions ? `, ${plural(executions, "time")} from its cache` : ""}`] : []),
     ...frameLines(fault.call_chain),
   ];
 }
 
-function kernelCrashLines({ cause, cpu, latency, exception_latency, call_chain }: CrashRecord): string[] {
+function kernelCrashLines(crash: CrashRecord): string[] {
+  const { cause, cpu, latency, exception_latency, detection_latency = null, call_chain } = crash;
   const parts = [
     cpu === null ? cause : `${cause} on core ${cpu}`,
     exception_latency !== null && `${plural(exception_latency, "instruction")} to the first exception`,
+    detection_latency !== null && `${plural(detection_latency, "instruction")} to the detection`,
     latency !== null && `${plural(latency, "instruction")} to the crash handler`,
   ];
   return [`  ${parts.filter(Boolean).join("; ")}`, ...frameLines(call_chain)];

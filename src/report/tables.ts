@@ -2,12 +2,15 @@ import Table from "cli-table3";
 import type { Summary } from "../campaign/summary.js";
 import { byName, type Cell, cellText, type Grid, outcomeGrid, phraseText } from "./grid.js";
 import { gateLine, samplingLines } from "./headline.js";
+import { kernelScreen, lineCount } from "./kernel-screen.js";
 import { kernelGrids } from "./kernel-tables.js";
 import { oneLine, printable } from "./text.js";
 
 const SHOWN_FINDINGS = 5;
 const SHOWN_REGRESSIONS = 40;
 const HOW_TO_EXCUSE = "If a change is intended, findings/NNN.allow.toml has the entries for --allow that excuse it.";
+/** With the few lines of the log, that is one screen. */
+const KERNEL_LINES = 38;
 
 /** The first column is text, the others figures. */
 function table(head: string[], rows: Cell[][]): string {
@@ -57,15 +60,24 @@ function findingLines({ findings }: Summary): string[] {
   ];
 }
 
+function kernelTables(summary: Summary, room: number): string[] {
+  const tables = kernelGrids(summary).map((grid) => ({ title: grid.title ?? "", text: gridText(grid) }));
+  return kernelScreen(summary, tables, room);
+}
+
 /** What a campaign closes with. */
 export function closingText(summary: Summary): string {
-  const parts = [
-    ...(summary.caveats ?? []),
-    gridText(outcomeGrid(summary)),
-    ...(summary.kind === "kernel" ? kernelGrids(summary).map(gridText) : spreadTable(summary)),
+  const before = [...(summary.caveats ?? []), gridText(outcomeGrid(summary))];
+  const after = [
     ...findingLines(summary),
     ...samplingLines(summary).map(oneLine),
     ...(summary.gates ?? []).map((gate) => gateLine(gate, summary)),
+  ];
+  const room = KERNEL_LINES - lineCount([...before, ...after]);
+  const parts = [
+    ...before,
+    ...(summary.kind === "kernel" ? kernelTables(summary, room) : spreadTable(summary)),
+    ...after,
   ];
   return `${parts.join("\n")}\n`;
 }

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { DISK_STATES, OUTCOMES } from "./kernel-outcomes.js";
 
-export const ARCH_NAMES = ["x86_64", "i386", "ppc", "ppc64le"] as const;
+export const ARCH_NAMES = ["x86_64", "i386", "ppc", "ppc64le", "arm64"] as const;
 export type ArchName = (typeof ARCH_NAMES)[number];
 
 export const TARGETS = ["code", "stack", "data", "register"] as const;
@@ -46,10 +46,14 @@ const SPEC = z.object({
   registers: z.array(z.string()),
   coverage: z.number(),
   bits: z.number(),
+  /** In hex, with `0x`. It takes the place of drawn bits. */
+  mask: z.string().optional(),
   plant: z.object({ place: z.string(), value: z.string() }).optional(),
   /** Runs take these sets in turn. With none, each run draws one core. */
   faultCpus: z.array(z.array(z.number())),
   pipeline: z.boolean(),
+  icache: z.boolean().optional(),
+  onAccess: z.boolean().optional(),
   pin: z.boolean(),
   flip: z.boolean(),
   shortcuts: z.boolean(),
@@ -192,6 +196,10 @@ const FAULT_RECORD = z.object({
   activation: ACTIVATION.nullable().optional(),
   activated_cpu: z.number().nullable().optional(),
   latent: z.boolean().optional(),
+  /** With --on-access: the access of its core's that set it off, or null if none came. */
+  trigger: z.object({ access: USE, at: z.string().nullable() }).nullable().optional(),
+  /** With --icache: how often its core executed it. */
+  executions: z.number().optional(),
 });
 export type FaultRecord = z.infer<typeof FAULT_RECORD>;
 
@@ -203,6 +211,8 @@ const CRASH_RECORD = z.object({
   /** Instructions of that core from the first activation to the crash handler, and to the first exception. */
   latency: z.number().nullable(),
   exception_latency: z.number().nullable(),
+  /** To where the kernel has decided to crash, and has printed nothing yet. The first release stored none. */
+  detection_latency: z.number().nullable().optional(),
 });
 export type CrashRecord = z.infer<typeof CRASH_RECORD>;
 

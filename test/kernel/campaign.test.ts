@@ -3,7 +3,14 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { profileKey } from "../../dist/campaign/profiles.js";
+import { workDone } from "../../dist/campaign/scheduler.js";
+import { rngFor } from "../../dist/campaign/seeds.js";
+import { Store } from "../../dist/campaign/store.js";
 import { debianKernel } from "../../dist/experiments/kernel/guest/debian-kernel.js";
+import { planRun } from "../../dist/experiments/kernel/plan.js";
+import { stagesOf } from "../../dist/experiments/kernel/stages.js";
+import { toSpec } from "../../dist/suites/kernel/options.js";
 import { newPath } from "../support/folders.ts";
 import { fileOf } from "../support/inject.ts";
 import { kernel, refused, workerOf } from "../support/kernel.ts";
@@ -26,6 +33,7 @@ test("it prints the paper's tables, and says what latency is counted in", () => 
   for (const part of ["Activation and outcomes", "not applicable", "Crash causes", "not cycles"]) {
     expect(stdout).toContain(part);
   }
+  expect(stdout.trimEnd().split("\n").length).toBeLessThanOrEqual(40);
   expect(Object.keys(summary.spread.target).sort()).toEqual(["code", "data", "register", "stack"]);
   expect(summary).toMatchObject({ repeatable: true, runs_counted: 36, outcome_counts: { ERROR: 0 } });
   expect(readFileSync(join(dir, "profile.tsv"), "utf8")).toMatch(/^\d+\ttarget\tpipe_write$/m);
@@ -35,6 +43,51 @@ test("each fault changes exactly one bit", () => {
   for (const { before, after } of reference.runs.flatMap(({ faults }) => faults)) {
     expect((BigInt(before) ^ BigInt(after)).toString(2)).toMatch(/^10*$/);
   }
+});
+
+describe("plans from the campaign's profile", () => {
+  const stored = () => {
+    using store = Store.openToRead(reference.dir);
+    const { guest, spec } = store.header.baseline;
+    return { spec, profile: store.profile(profileKey({ guest, spec })).profile };
+  };
+
+  test("have exactly the user's mask, in the order of memory", () => {
+    const { spec, profile } = stored();
+    const masked = { ...spec, mask: "0x8100", targets: spec.targets.map(({ name }) => ({ name })) };
+    const fitting = { ...profile, code: profile.code.filter(([, length]) => length >= 2) };
+    const flips = Array.from({ length: 40 }, (_, index) => planRun(masked, fitting, index, rngFor(index)).faults[0]);
+    const expected = { code: /^0081(00)*$/, stack: /^81$/, data: /^81$/, register: /^0x8100$/ };
+    for (const { target, flip } of flips) expect(flip).toMatch(expected[target]);
+    expect(flips.filter(({ target }) => target === "stack").map(({ place }) => place.physical % 8)).toEqual(
+      Array(10).fill(1),
+    );
+  });
+
+  test("weigh the time left by the runs that have to be made", () => {
+    const { spec, profile } = stored();
+    const targets = [
+      { name: "stack", runs: 900 },
+      { name: "register", runs: 100 },
+    ];
+    const stages = stagesOf({ ...spec, targets }, profile);
+    // One stack fault in twenty is used, so nine tenths of the runs are a third of the work.
+    expect(workDone(stages, 0.9)).toBeGreaterThan(0.2);
+    expect(workDone(stages, 0.9)).toBeLessThan(0.5);
+    expect([workDone(stages, 0), workDone(stages, 1)]).toEqual([0, 1]);
+  });
+});
+
+test.each([
+  [{ target: "code", arch: "arm64", mask: "1ffffffff" }, "wider than any instruction of arm64"],
+  [{ target: "register", register: ["dr6"], mask: "0x10000" }, "wider than dr6"],
+  [{ target: "register", arch: "ppc", plant: "sr0=100000000" }, "wider than sr0"],
+  [{ target: "code", mask: "0" }, "at least one bit"],
+  [{ target: "code", mask: "1", bits: 2 }, "exclude each other"],
+  [{ target: "code", icache: true }, "needs --cpus 2"],
+  [{ target: "code", onAccess: true }, "--on-access is for --target data or stack"],
+])("%j is refused with no guest", (options, reason) => {
+  expect(() => toSpec(options)).toThrow(reason);
 });
 
 test("with no shortcuts, the records are the same, latencies and all", async () => {
@@ -125,6 +178,7 @@ test.each([
   [["--target", "data", "--plant", "pipe_write=00"], "needs --target code"],
   [["--target", "code", "--function", "pipe_wirte"], "Near it: pipe_write"],
   [["--target", "register", "--register", "cr5"], "has no system register cr5"],
+  [["--target", "data", "--mask", "10000000000000000"], "wider than a word of x86_64"],
 ])("%j is refused", async (args, reason) => {
   expect(await refused(args)).toContain(reason);
 });

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { compile } from "../support/compile.ts";
 import { kernel, planted, workerOf } from "../support/kernel.ts";
 
@@ -25,6 +25,38 @@ test("a fault in one core's pipeline leaves the other running the right instruct
 test("the same fault in memory reaches both", async () => {
   const run = await worker.run(inPipeline.runs[0].plan.faults[0]);
   expect(run).toMatchObject({ wrong_copies: [0, 1], faults: [{ cpu: 1, activated_cpu: 1 }] });
+});
+
+/** The same worker, with another kind of fault until the test ends. */
+function switchOn(option) {
+  worker.testbed.spec[option] = true;
+  onTestFinished(() => delete worker.testbed.spec[option]);
+}
+
+test("in one core's cache, it is executed by that core alone, again and again", async () => {
+  switchOn("icache");
+  // Each copy of the workload calls umask 4,000 times, and first checks a result at the second.
+  for (const cpu of [0, 1]) {
+    const run = await worker.plant("__x64_sys_umask", "c3", [cpu]);
+    expect(run).toMatchObject({ wrong_copies: [cpu], faults: [{ activated_cpu: cpu, executions: 2 }] });
+  }
+  // Another way to write the nop that the function begins with does no harm, and so stays for all turns of both cores.
+  const harmless = await worker.plant("__x64_sys_umask", "0f1f440001", [1]);
+  expect(harmless).toMatchObject({ outcome: "NOT_MANIFESTED", second_pass: { outcome: "NOT_MANIFESTED" } });
+  expect(harmless.faults).toMatchObject([{ executions: 4000, latent: true }]);
+});
+
+test("with --on-access, a data fault waits for its own core, and is made just after that core's access", async () => {
+  switchOn("onAccess");
+  const address = worker.testbed.symbols.need("pipe_mnt");
+  const place = { address: `0x${address.toString(16)}`, physical: worker.testbed.saved.physical(address) };
+  const clear = (cpu) =>
+    worker.run({ target: "data", cpu, moment: 1, place, keep: "00".repeat(8), flip: "00".repeat(8) });
+  expect(await clear(0)).toMatchObject({ outcome: "NOT_ACTIVATED", faults: [{ trigger: null, latent: false }] });
+  const { faults, crash } = await clear(1);
+  expect(crash).toMatchObject({ cause: "NULL pointer", cpu: 1 });
+  expect(faults).toMatchObject([{ trigger: { access: "read", at: expect.stringMatching(/^create_pipe_files/) } }]);
+  expect(faults[0].call_chain[0]).not.toBe(faults[0].trigger.at);
 });
 
 test("the runs take the lists of faulty cores in turn", () => {

@@ -12,12 +12,22 @@ const X86 = {
   isNull: "NULL pointer",
 };
 const POWERPC = { isInvalid: "illegal instruction", isNull: "bad area" };
+/** A register that the gdb stub hides, a value for it, and how the manual says that the guest then ends. */
+const FATAL = {
+  x86_64: ["idtr", 0xfffn << 64n, { outcome: "CRASH", crash: { cause: "triple fault" } }],
+  i386: ["idtr", 0x7ffn << 32n, { outcome: "CRASH", crash: { cause: "triple fault" } }],
+  // The kernel's own data is no longer mapped.
+  ppc: ["dbat0u", 0n, { outcome: expect.stringMatching(/CRASH|HANG/) }],
+  // The handler of the next exception cannot be fetched, and neither can the handler of that.
+  arm64: ["vbar_el1", 0n, { outcome: "HANG", detail: "it executes nothing more" }],
+};
 /** `stop` is `cli; hlt`, or a branch to itself. `give1024` returns that number and does nothing else. */
 const PLANTS = {
   x86_64: { ...X86, word: 8 },
   i386: { ...X86, word: 4 },
   ppc: { ...POWERPC, word: 4, invalid: "00000000", stop: "48000000", give1024: "386004004e800020" },
   ppc64le: { ...POWERPC, word: 8, invalid: "00000000", stop: "00000048", give1024: "000460382000804e" },
+  arm64: { ...X86, word: 8, invalid: "00000000", stop: "00000014", give1024: "008080d2c0035fd6" },
 };
 
 for (const [arch, plants] of Object.entries(PLANTS)) {
@@ -41,7 +51,10 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
         faults: [{ ...place, cpu: 0, activation: "executed", after: `0x${plants.invalid}` }],
         crash: { ...place, cause: plants.isInvalid, cpu: 0, exception_latency: 1 },
       });
-      expect(run.crash.latency).toBeGreaterThan(50);
+      // The handler decides in a small part of the time that it prints for.
+      expect(run.crash.detection_latency).toBeGreaterThan(50);
+      expect(run.crash.detection_latency).toBeLessThan(3000);
+      expect(run.crash.latency).toBeGreaterThanOrEqual(run.crash.detection_latency);
       expect(run.crash.call_chain.slice(1, 3).map((frame) => frame.split("+")[0])).toEqual(["vfs_write", "ksys_write"]);
       expect(run.faults[0].call_chain).toEqual(run.crash.call_chain);
       expect(readFileSync(join(dir, "run_00000/console.txt"), "utf8")).toContain("pipe_write");
@@ -72,6 +85,19 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
       expect(run.outcome).toBe("FAIL_SILENCE_VIOLATION");
       expect(run.detail).toContain("pipes: wrong data");
     });
+
+    test.runIf(arch in FATAL)(
+      "a register that the stub hides takes effect, and is right again in the next run",
+      async () => {
+        const [register, value, ending] = FATAL[arch];
+        const fault = { target: "register", cpu: 0, moment: 1000, register };
+        const after = `0x${value.toString(16)}`;
+        const run = await worker.run({ ...fault, keep: "0x0", flip: after });
+        expect(run).toMatchObject({ ...ending, faults: [{ register, after }] });
+        const next = await worker.run({ ...fault, keep: "-1", flip: "0x0" });
+        expect(next).toMatchObject({ outcome: "NO_INJECTION", faults: [{ after: run.faults[0].before }] });
+      },
+    );
 
     if (arch !== "x86_64") return;
 

@@ -70,6 +70,20 @@ test("a triple fault is a crash, and the next run in the same QEMU is sound", as
   await expectCleanRun();
 });
 
+test("dr0 and dr7 together make a breakpoint, which the processor takes and the next run lacks", async () => {
+  const [handler] = testbed.entriesOf(["asm_exc_debug"]);
+  const stop = await testbed.inSession(norm, async (session) => {
+    await session.machine.setRegister(0, "dr0", testbed.symbols.need("pipe_write"));
+    await session.machine.setRegister(0, "dr7", 0x402n);
+    await session.machine.gdb.setBreakpoints([handler, testbed.symbols.need("upset_done")]);
+    await session.machine.resume();
+    const from = session.memory.word((await session.frame(0)).sp);
+    return { pc: await session.pc(0), from, hit: (await session.machine.register(0, "dr6")) & 0xfn };
+  });
+  expect(stop).toEqual({ pc: handler, from: testbed.symbols.need("pipe_write"), hit: 1n });
+  await expectCleanRun();
+});
+
 test("a stack pointer outside its stack is a stack overflow, though the kernel says only double fault", async () => {
   expect(campaign.run).toMatchObject({
     faults: [{ register: "rsp", after: "0xffffc90004000000" }],

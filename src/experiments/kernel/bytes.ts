@@ -12,3 +12,8 @@ export function bytesOf(value: bigint, length: number, { isBigEndian }: ByteOrde
   const bytes = Buffer.from(digits.padStart(2 * length, "0"), "hex");
   return isBigEndian ? bytes : bytes.reverse();
 }
+
+/** How many bytes the user's mask needs, or 0 if there is none. */
+export function maskBytes({ mask }: { mask?: string }): number {
+  return mask === undefined ? 0 : Math.ceil(BigInt(mask).toString(16).length / 2);
+}

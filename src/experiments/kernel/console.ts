@@ -7,8 +7,8 @@ const OOPS = / \[#\d+\]/;
 const WARNING = /^(WARNING:|BUG:|.*\bcorruption\b|rcu: INFO:|INFO: task .* blocked|Out of memory:|EXT4-fs error)/;
 /** The time and the sender, where the kernel is set to print them. */
 const PREFIX = /^(\[ *(\d+\.\d+|[TC]\d+)\])+ ?/;
-/** `RIP: 0010:vfs_read+0x1c/0x2f0`, `EIP: vfs_read+0x1c/0x2f0` and `NIP [c0012345] vfs_read+0x1c/0x2f0`. */
-const PC = /^(?:[RE]IP: (?:\w{4}:)?|NIP \[\w+\] )([\w.]+\+0x\w+)\//;
+/** `RIP: 0010:vfs_read+0x1c/0x2f0`, `EIP: vfs_read+0x1c/0x2f0`, `NIP [c0012345] vfs_read+0x1c/0x2f0` and `pc : vfs_read+0x1c/0x2f0`. */
+const PC = /^(?:[RE]IP: (?:\w{4}:)?|NIP \[\w+\] |pc : )([\w.]+\+0x\w+)\//;
 /** x86 puts a question mark before a frame that it only guesses, and PowerPC "(unreliable)" after it. A module's name can follow. */
 const FRAME = /^(?: +|\[\w+\] \[\w+\] )([\w.]+\+0x\w+)\/0x\w+(?: \[.+\])?$/;
 
@@ -28,7 +28,7 @@ export interface ConsoleReading {
 
 function framesIn(lines: readonly string[]): string[] {
   const pc = lines.map((line) => PC.exec(line)?.[1]).find(Boolean);
-  const trace = lines.slice(lines.findIndex((line) => line.startsWith("Call Trace:")) + 1 || lines.length);
+  const trace = lines.slice(lines.findIndex((line) => /^Call [Tt]race:/.test(line)) + 1 || lines.length);
   const end = trace.findIndex((line) => /^(Modules linked in|---\[ end|Instruction dump)/.test(line));
   const callers = trace.slice(0, end < 0 ? undefined : end).flatMap((line) => FRAME.exec(line)?.[1] ?? []);
   return pc === undefined ? callers : [pc, ...callers.slice(callers.indexOf(pc) + 1)];

@@ -9,6 +9,7 @@ import { locationOf } from "./record.js";
 import type { Session } from "./session.js";
 
 export const PANIC = "panic";
+export const NO_LATENCIES = { latency: null, exception_latency: null, detection_latency: null };
 /** Both an oops and a panic call it once they have printed what they know. Linux 6.12 renamed it. */
 const PRINTED = ["kmsg_dump", "kmsg_dump_desc"];
 const MOST_PRINTING = 10_000_000;
@@ -44,10 +45,17 @@ async function deathAtHandler(session: Session, cpu: number, isPanic: boolean): 
 function latencies({ machine }: Session, cpu: number, since: Since, hasException: boolean): Partial<CrashRecord> {
   const start = since?.[cpu];
   if (start === undefined) return {};
-  const { first, last } = machine.probe.exceptions(cpu);
+  const { first, last, print } = machine.probe.exceptions(cpu);
   const exception = first ?? (hasException ? last : undefined);
   const isAfter = exception !== undefined && exception >= start;
-  return { latency: machine.probe.time(cpu) - start, exception_latency: isAfter ? exception - start : null };
+  const now = machine.probe.time(cpu);
+  // The handler of a fatal exception has decided on the crash when it begins to print, and all the rest is its report.
+  const detected = hasException && print !== undefined && print >= start ? print : now;
+  return {
+    latency: now - start,
+    exception_latency: isAfter ? exception - start : null,
+    detection_latency: detected - start,
+  };
 }
 
 /** Lets the kernel say what it has to say. */
@@ -74,14 +82,16 @@ function crashed(session: Session, known: Partial<CrashRecord>, detail?: string)
     cpu: null,
     ...locationOf(printed, session.testbed.symbols),
   };
-  const crash = { ...fromConsole, latency: null, exception_latency: null, ...known };
+  const crash = { ...fromConsole, ...NO_LATENCIES, ...known };
   return { outcome: "CRASH", detail: detail ?? death?.headline ?? crash.cause, crash };
 }
 
 /** For a core that stands at the start of a crash handler, or of `panic`. */
 export async function crashAtHandler(session: Session, cpu: number, isPanic: boolean, since: Since): Promise<Verdict> {
-  const known: Partial<CrashRecord> = { cpu, ...latencies(session, cpu, since, !isPanic) };
-  const death = await deathAtHandler(session, cpu, isPanic);
+  // A kernel can announce a fatal exception, and then panic on its way to the handler. The console then tells the cause.
+  const isAnnounced = isPanic && readConsole(session.machine.console(), session.testbed.arch).death !== undefined;
+  const known: Partial<CrashRecord> = { cpu, ...latencies(session, cpu, since, !isPanic || isAnnounced) };
+  const death = isAnnounced ? undefined : await deathAtHandler(session, cpu, isPanic);
   if (death) {
     const chain = session.memory.callChain(death.frame);
     const isStray = !isOnItsStack(session, cpu, death.frame.sp, chain);
@@ -102,8 +112,9 @@ export async function crashByReset(session: Session, since: Since): Promise<Verd
   const cause = CAUSE.tripleFault;
   if (session.machine.cpus > 1) return crashed(session, { cause }, cause);
   const place = locationOf(await session.callChain(0), session.testbed.symbols);
-  const { latency = null, exception_latency } = latencies(session, 0, since, false);
-  return crashed(session, { cause, cpu: 0, ...place, latency, exception_latency: exception_latency ?? latency }, cause);
+  const times = { ...NO_LATENCIES, ...latencies(session, 0, since, false) };
+  times.exception_latency ??= times.latency;
+  return crashed(session, { cause, cpu: 0, ...place, ...times }, cause);
 }
 
 /** For a guest that hangs: it may have announced its death, and got no further. */

@@ -5,6 +5,7 @@ import { groupRuns } from "../../campaign/findings.js";
 import type { Sharing } from "../../campaign/manifest.js";
 import type { VariantPool } from "../../campaign/profiles.js";
 import type { BuildCache } from "../../campaign/restore.js";
+import { UsageError } from "../../host/errors.js";
 import { plural } from "../../host/plural.js";
 import { findOnPath } from "../../host/program-path.js";
 import { program, type Requirement } from "../../host/requirements.js";
@@ -19,10 +20,13 @@ import { readyGuest } from "./guest/guest.js";
 import { builtPlugin } from "./guest/programs.js";
 import { SOURCE_BUILD_REQUIREMENTS } from "./guest/source-kernel.js";
 import { planRun } from "./plan.js";
+import { whyNoInternals } from "./qemu/internals.js";
 import { whyNotInPlace } from "./qemu/restorer.js";
 import { reportOf } from "./record-builder.js";
+import { wantedRegisters } from "./registers.js";
 import { KernelRunner } from "./runner.js";
 import type { KernelShapes, Profile } from "./spec.js";
+import { stagesOf } from "./stages.js";
 
 /** Large enough that settled runs cost little, and small enough that workers end together. */
 const BATCH = 16;
@@ -59,9 +63,22 @@ function profileLines({ norm, functions, code }: Profile): string[] {
   ];
 }
 
+function doWithoutInternals(spec: KernelSpec, why: string, { log }: PrepareContext<KernelShapes>): void {
+  if (spec.icache) throw new UsageError(`--icache needs QEMU's internals, and ${why}`);
+  const arch = ARCHITECTURES[spec.arch];
+  const hidden = wantedRegisters(spec, arch).filter((name) => arch.hiddenRegisters?.[name]);
+  if (hidden.length === 0) return;
+  const lack = `${hidden.join(", ")} can be reached only through QEMU's internals, and ${why}`;
+  if (spec.plant || spec.registers.length > 0) throw new UsageError(lack);
+  log(`warning: some registers get no faults: ${lack}`);
+}
+
 async function prepare(spec: KernelSpec, context: PrepareContext<KernelShapes>): Promise<Prepared<KernelShapes>> {
+  const arch = ARCHITECTURES[spec.arch];
+  const lack = whyNoInternals(arch, await builtPlugin(context.signal));
+  if (lack !== undefined) doWithoutInternals(spec, lack, context);
   const guest = await readyGuest(spec, context);
-  const obstacle = whyNotInPlace(spec, ARCHITECTURES[spec.arch], await builtPlugin(context.signal));
+  const obstacle = whyNotInPlace(spec, arch) ?? lack;
   context.log(
     obstacle === undefined
       ? "the guest is restored in place, and QEMU keeps its translated code between runs"
@@ -75,7 +92,7 @@ async function prepare(spec: KernelSpec, context: PrepareContext<KernelShapes>):
   const counts = spec.targets.flatMap(({ runs }) => runs ?? []);
   return {
     baseline: { guest, spec, norm },
-    binaries: [findOnPath(ARCHITECTURES[spec.arch].qemu) as string, join(guest.folder, GUEST_FILES.ram)],
+    binaries: [findOnPath(arch.qemu) as string, join(guest.folder, GUEST_FILES.ram)],
     repeatable: norm.isExact,
     size: counts.length > 0 ? sum(counts) : undefined,
   };
@@ -98,6 +115,7 @@ export const experiment: Experiment<KernelShapes> = {
   requirements: kernelRequirements,
   prepare,
   plan: ({ spec }, index, rng, picked) => planRun(spec, (picked as Picked<KernelShapes>).profile, index, rng),
+  stages: ({ guest, spec }, profileOf) => stagesOf(spec, profileOf({ guest, spec })),
   createRunner: (context) => new KernelRunner(context),
   createRecordBuilder: (spec) => ({
     describe: async (plan, attempt) => reportOf(spec, plan, attempt),

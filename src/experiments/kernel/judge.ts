@@ -2,7 +2,7 @@ import { endingOf, signalName } from "../../host/wait.js";
 import type { Result, Verdict } from "../../schemas/kernel.js";
 import type { Report } from "./guest/mailbox.js";
 
-/** Signals up to 15 have the same numbers on all four architectures. */
+/** Signals up to 15 have the same numbers on all the architectures. */
 export function endingText({ status, head }: Result): string {
   // init has no status for a process that it could not start or wait for.
   const end = endingOf(status) ?? { kind: "exited", code: -1 };

@@ -13,9 +13,9 @@ import type {
   RegisterFault,
   Target,
 } from "../../schemas/kernel.js";
-import type { Architecture } from "./arch/architecture.js";
+import { ALL_BITS, type Architecture } from "./arch/architecture.js";
 import { ARCHITECTURES } from "./arch/architectures.js";
-import { bytesOf } from "./bytes.js";
+import { bytesOf, maskBytes } from "./bytes.js";
 import { bytesAt, firstUseOf } from "./first-use.js";
 import { lengthOf } from "./injectors/injector.js";
 import { PAGE } from "./qemu/probe.js";
@@ -29,11 +29,13 @@ interface Draw {
   cpu: number;
 }
 
-/** Neighbouring bits, anywhere in a value of `length` bytes. */
+/** The user's mask, or else neighbouring bits anywhere in a value of `length` bytes. */
 function changeIn({ spec, arch, rng }: Draw, length: number): Change {
   if (spec.plant) return { keep: "0".repeat(spec.plant.value.length), flip: spec.plant.value };
   const bits = Math.min(spec.bits, 8 * length);
-  const mask = ((1n << BigInt(bits)) - 1n) << BigInt(uniformInt(rng, 0, 8 * length - bits));
+  const mask = spec.mask
+    ? BigInt(spec.mask)
+    : ((1n << BigInt(bits)) - 1n) << BigInt(uniformInt(rng, 0, 8 * length - bits));
   return { keep: "ff".repeat(length), flip: bytesOf(mask, length, arch).toString("hex") };
 }
 
@@ -69,10 +71,13 @@ function momentOf({ spec, profile, rng, cpu }: Draw): number {
   return moments.length > 0 ? pick(rng, moments).time : uniformInt(rng, 1, Math.max(1, norm.times[cpu] ?? 1));
 }
 
-function traced({ profile }: Draw, fault: DataFault & { place: Place }): DataFault {
+function traced({ spec, profile }: Draw, fault: DataFault & { place: Place }): DataFault {
   const bytes = [profile, fault.moment, fault.place.physical, lengthOf(fault)] as const;
   const firstUse = firstUseOf(...bytes);
-  return firstUse === undefined ? fault : { ...fault, forecast: firstUse, before: bytesAt(...bytes) };
+  // With --on-access, the first use only triggers the fault.
+  return firstUse === undefined || (firstUse && spec.onAccess)
+    ? fault
+    : { ...fault, forecast: firstUse, before: bytesAt(...bytes) };
 }
 
 function dataFault(draw: Draw): DataFault {
@@ -85,8 +90,11 @@ function dataFault(draw: Draw): DataFault {
   }) as Profile["data"][number];
   const byte = span.end + left;
   const word = byte - (byte % arch.wordBytes);
-  const start = spec.plant ? span.start : Math.max(word, span.start);
-  const { offset, ...change } = trimmed(changeIn(draw, Math.min(word + arch.wordBytes, span.end) - start));
+  // The ends of a range can leave a part of a word that is too small for the mask.
+  const least = maskBytes(spec);
+  const start = spec.plant ? span.start : Math.min(Math.max(word, span.start), span.end - least);
+  const length = Math.max(least, Math.min(word + arch.wordBytes, span.end) - start);
+  const { offset, ...change } = trimmed(changeIn(draw, length));
   return traced(draw, { target: "data", cpu, moment, place: placeAt(profile, start + offset), ...change });
 }
 
@@ -105,15 +113,24 @@ function stackFault(draw: Draw): DataFault {
   return traced(draw, { target: "stack", cpu, moment, task, place, ...change });
 }
 
-function registerFault({ spec, profile, rng, cpu }: Draw): RegisterFault {
-  const moment = uniformInt(rng, 1, Math.max(1, profile.norm.kernelTimes[cpu] ?? 1));
-  const [register, mask] = pick(rng, Object.entries(profile.registers));
-  if (spec.plant) return { target: "register", cpu, moment, register, keep: "0x0", flip: `0x${spec.plant.value}` };
-
-  const bits = Array.from({ length: 64 }, (_, index) => 1n << BigInt(index)).filter((bit) => bit & BigInt(mask));
+/** Of the bits that a register has, which need not be next to each other. */
+function neighboursIn({ spec, rng }: Draw, own: bigint): bigint {
+  const bits = [...own.toString(2)].map((_, index) => 1n << BigInt(index)).filter((bit) => bit & own);
   const first = uniformInt(rng, 0, Math.max(0, bits.length - spec.bits));
-  const flip = bits.slice(first, first + spec.bits).reduce((all, bit) => all | bit);
-  return { target: "register", cpu, moment, register, keep: hex(2n ** 64n - 1n), flip: hex(flip) };
+  return bits.slice(first, first + spec.bits).reduce((all, bit) => all | bit);
+}
+
+function registerFault(draw: Draw): RegisterFault {
+  const { spec, arch, profile, rng, cpu } = draw;
+  const moment = uniformInt(rng, 1, Math.max(1, profile.norm.kernelTimes[cpu] ?? 1));
+  const [register, own] = pick(rng, Object.entries(profile.registers));
+  const fault = { target: "register" as const, cpu, moment, register };
+  const [base, ...rest] = arch.hiddenRegisters?.[register] ?? [];
+  // In a register of several parts, only the first is planted.
+  const unplanted = base && rest.length > 0 ? (ALL_BITS >> BigInt(base.bits)) << BigInt(base.bits) : 0n;
+  if (spec.plant) return { ...fault, keep: hex(unplanted), flip: `0x${spec.plant.value}` };
+  const keep = hex(BigInt.asUintN(64, ALL_BITS) | unplanted);
+  return { ...fault, keep, flip: spec.mask ?? hex(neighboursIn(draw, BigInt(own))) };
 }
 
 const DRAWS: Record<Target, (draw: Draw) => Fault> = {
@@ -138,4 +155,9 @@ export function planRun(spec: KernelSpec, profile: Profile, index: number, rng: 
   const cpus = spec.faultCpus[turn % spec.faultCpus.length] ?? [uniformInt(rng, 0, spec.cpus - 1)];
   const arch = ARCHITECTURES[spec.arch];
   return { target, faults: cpus.map((cpu) => DRAWS[target]({ spec, arch, profile, rng, cpu })) };
+}
+
+/** Whether the trace has shown that the run's fault is never used, so that the run need not be made. */
+export function isSettled({ shortcuts, flip }: KernelSpec, { faults: [fault] }: Plan): boolean {
+  return shortcuts && flip && fault?.target !== "register" && fault?.forecast === null;
 }

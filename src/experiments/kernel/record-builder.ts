@@ -1,25 +1,28 @@
 import type { Attempt, RunReport } from "../../campaign/experiment.js";
 import type { KernelSpec, Plan } from "../../schemas/kernel.js";
-import { decadeOf, encodeLatentCount, encodePair, FACETS } from "../../schemas/kernel-facets.js";
+import { bucketOf, decadeOf, encodeLatentCount, encodePair, FACETS } from "../../schemas/kernel-facets.js";
 import type { KernelResult } from "./record.js";
 import type { KernelShapes } from "./spec.js";
 
 function crashFacets({ target }: Plan, { crash, faults }: KernelResult): Record<string, string> {
   if (!crash) return {};
-  const { cause, latency, exception_latency, subsystem } = crash;
+  const { cause, latency, exception_latency, detection_latency = null, subsystem } = crash;
   const used = faults.filter(({ activation }) => activation !== null);
   const from = used.length === 1 ? used[0]?.subsystem : undefined;
   return {
     [FACETS.crashCause(target)]: cause,
     ...(latency !== null && { [FACETS.latency("crash handler", target)]: decadeOf(latency) }),
     ...(exception_latency !== null && { [FACETS.latency("first exception", target)]: decadeOf(exception_latency) }),
+    ...(detection_latency !== null && { [FACETS.latency("detection", target)]: bucketOf(detection_latency) }),
     ...(from && subsystem && { [FACETS.subsystems]: encodePair({ fault: from, crash: subsystem }) }),
   };
 }
 
 /** Of a run that ended well, with faults that can stay in memory. */
 function latentFacets({ target }: Plan, { faults, second_pass }: KernelResult): Record<string, string> {
-  const made = faults.filter(({ before, activation }) => before !== null && (target !== "code" || activation));
+  const made = faults.filter(
+    ({ before, activation, trigger }) => before !== null && trigger !== null && (target !== "code" || activation),
+  );
   const latent = made.filter((fault) => fault.latent);
   return {
     [FACETS.latentFaults(target)]: encodeLatentCount({ latent: latent.length, made: made.length }),

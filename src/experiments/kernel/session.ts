@@ -23,9 +23,9 @@ export class Session {
   }
 
   async frame(cpu: number): Promise<Frame> {
-    const { sp, link } = this.testbed.arch.frameRegisters;
-    const { machine } = this;
-    return { pc: await this.pc(cpu), sp: await machine.register(cpu, sp), link: await machine.register(cpu, link) };
+    const { sp, link, fp } = this.testbed.arch.frameRegisters;
+    const read = (name: string): Promise<bigint> => this.machine.register(cpu, name);
+    return { pc: await this.pc(cpu), sp: await read(sp), link: await read(link), fp: fp ? await read(fp) : undefined };
   }
 
   async callChain(cpu: number): Promise<bigint[]> {

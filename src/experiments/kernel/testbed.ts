@@ -14,6 +14,7 @@ import { builtPlugin } from "./guest/programs.js";
 import { Symbols } from "./guest/symbols.js";
 import { Tasks } from "./guest/tasks.js";
 import { MachineLost } from "./qemu/inbox.js";
+import { whyNoInternals } from "./qemu/internals.js";
 import { type Checkpoint, Machine } from "./qemu/machine.js";
 import type { KernelLayout } from "./qemu/probe.js";
 import { whyNotInPlace } from "./qemu/restorer.js";
@@ -21,6 +22,8 @@ import { Session } from "./session.js";
 import type { Variant } from "./spec.js";
 
 const MOST_TRIES = 3;
+/** Linux 5.15 renamed it. */
+const PRINT = ["_printk", "printk"];
 /** Saving them costs several runs, which a replay or a small campaign would not win back. */
 const RUNS_BEFORE_CHECKPOINTS = 4;
 
@@ -43,6 +46,7 @@ export class Testbed {
   /** Those of the present machine. */
   #checkpoints: Checkpoint[] | undefined;
   #runs = 0;
+  #unsaved: Record<string, bigint | undefined> | undefined;
   #tasks: Tasks | undefined;
 
   constructor(variant: Variant, scratch: string) {
@@ -60,7 +64,9 @@ export class Testbed {
     const text = { start: this.saved.physical(start) as number, end: this.saved.physical(end) as number };
     const exceptionEntries = this.arch.exceptionEntries(this.saved);
     const [doubleFaultEntry] = this.saved.physicalOfAll(this.arch.doubleFaultHandlers ?? []);
-    this.#layout = { kernelBase: this.arch.kernelBase, text, exceptionEntries, doubleFaultEntry };
+    const [printEntry] = this.entriesOf(PRINT).map((address) => this.saved.physical(address));
+    const { kernelBase, ramBase, addressSpaceSwitch } = this.arch;
+    this.#layout = { kernelBase, ramBase, text, addressSpaceSwitch, exceptionEntries, doubleFaultEntry, printEntry };
   }
 
   /** It throws a UsageError for a kernel that does not name its data. */
@@ -118,10 +124,20 @@ export class Testbed {
   async #restored({ limitMs, routine }: Orders, checkpoint?: Checkpoint): Promise<Session> {
     this.#machine ??= await this.#started();
     await this.#machine.restore(this.saved.ram, checkpoint);
+    await this.#setUnsavedRegisters(this.#machine);
     this.#machine.probe.reset({ ...this.#layout, routine });
     if (checkpoint) this.#machine.probe.setProgress(checkpoint.progress);
     this.mailbox.order(this.#machine.ram, limitMs, this.spec.pin);
     return new Session(this, this.#machine);
+  }
+
+  async #setUnsavedRegisters(machine: Machine): Promise<void> {
+    this.#unsaved ??= this.arch.unsavedRegisters?.(this.spec) ?? {};
+    for (const name of Object.keys(this.#unsaved)) {
+      if ((await machine.bitsOf(name)) === 0) continue;
+      this.#unsaved[name] ??= await machine.register(0, name);
+      await machine.setRegister(0, name, this.#unsaved[name]);
+    }
   }
 
   async #started(): Promise<Machine> {
@@ -129,7 +145,8 @@ export class Testbed {
     // QEMU locks its disk, and writes to it when it loads a snapshot.
     const disk = join(this.#scratch, GUEST_FILES.disk);
     copyFileSync(hardware.disk, disk);
-    const isInPlace = whyNotInPlace(this.spec, this.arch, hardware.plugin) === undefined;
-    return Machine.start({ ...hardware, disk }, isInPlace ? this.#savedRam : undefined);
+    const savedRam = whyNotInPlace(this.spec, this.arch) === undefined ? this.#savedRam : undefined;
+    const internals = whyNoInternals(this.arch, hardware.plugin) === undefined ? { savedRam } : undefined;
+    return Machine.start({ ...hardware, disk, isBooted: true }, internals);
   }
 }

@@ -3,10 +3,12 @@ import { sum } from "../../stats/sum.js";
 import { CAUSE } from "./arch/causes.js";
 import { Rejoiner } from "./checkpoints.js";
 import { readConsole } from "./console.js";
-import type { Since } from "./crash.js";
+import { NO_LATENCIES, type Since } from "./crash.js";
 import { withDisk } from "./disk/after-run.js";
 import { INTACT } from "./disk/verdict.js";
 import { STOPS } from "./guest/boot.js";
+import { AccessInjector } from "./injectors/access.js";
+import { CacheInjector } from "./injectors/cache.js";
 import { settledRecord } from "./injectors/describe.js";
 import type { Injector } from "./injectors/injector.js";
 import { RegisterInjector } from "./injectors/register.js";
@@ -14,6 +16,7 @@ import { TriggeredInjector } from "./injectors/triggered.js";
 import { UseOvertaken, WatchedInjector } from "./injectors/watched.js";
 import { judgeFinished } from "./judge.js";
 import { type Allowance, limitsOf } from "./limits.js";
+import { isSettled } from "./plan.js";
 import { MachineLost } from "./qemu/inbox.js";
 import type { Checkpoint } from "./qemu/machine.js";
 import { type KernelResult, locationOf } from "./record.js";
@@ -32,19 +35,20 @@ export function injectorsOf(
   { faults }: Plan,
   { staysForGdb = false, trustsTrace = false },
 ): Injector[] {
-  const { flip, cpus, pipeline } = session.testbed.spec;
+  const { flip, cpus, pipeline, icache, onAccess } = session.testbed.spec;
   return (flip ? faults : faults.map(harmless)).map((fault) => {
     if (fault.target === "register") return new RegisterInjector(session, fault);
+    if (fault.target === "code" && icache) return new CacheInjector(session, fault);
+    if (fault.target !== "code" && onAccess) return new AccessInjector(session, fault);
     if (fault.target !== "code" || (cpus === 1 && !pipeline)) return new WatchedInjector(session, fault, trustsTrace);
     return new TriggeredInjector(session, fault, pipeline && !staysForGdb);
   });
 }
 
 /** Undefined if the run has to be made. */
-export function settled(testbed: Testbed, { faults }: Plan): KernelResult | undefined {
-  const [fault] = faults;
-  if (!testbed.spec.shortcuts || !testbed.spec.flip || !fault || fault.target === "register") return undefined;
-  if (fault.forecast !== null) return undefined;
+export function settled(testbed: Testbed, plan: Plan): KernelResult | undefined {
+  const [fault] = plan.faults;
+  if (!fault || fault.target === "register" || !isSettled(testbed.spec, plan)) return undefined;
   const record = settledRecord(testbed, fault);
   const outcome = record.before === record.after ? "NO_INJECTION" : "NOT_ACTIVATED";
   return {
@@ -138,7 +142,7 @@ function resultOfLoss(session: Session, injectors: Injector[], norm: Norm, loss:
     remark: "at every try",
   };
   if (loss.how === "froze") return told;
-  const unknown = { cpu: null, ...locationOf([], testbed.symbols), latency: null, exception_latency: null };
+  const unknown = { cpu: null, ...locationOf([], testbed.symbols), ...NO_LATENCIES };
   return { ...told, outcome: "CRASH", crash: { cause: CAUSE.beyondEmulation, ...unknown } };
 }
 

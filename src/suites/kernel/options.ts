@@ -1,10 +1,13 @@
 import { statSync } from "node:fs";
 import { z } from "zod";
 import { MOST_RUNS } from "../../campaign/experiment.js";
-import { FLAG, listOf, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
+import { FLAG, flagCase, listOf, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import type { CampaignOptions } from "../../campaign/options.js";
+import type { Architecture } from "../../experiments/kernel/arch/architecture.js";
 import { ARCHITECTURES } from "../../experiments/kernel/arch/architectures.js";
+import { maskBytes } from "../../experiments/kernel/bytes.js";
 import { MOST_CPUS } from "../../experiments/kernel/qemu/probe.js";
+import { fittingMask, wantedRegisters } from "../../experiments/kernel/registers.js";
 import { UsageError } from "../../host/errors.js";
 import { existingFile } from "../../host/existing-file.js";
 import { ARCH_NAMES, type ArchName, type KernelSpec, TARGETS, type Target } from "../../schemas/kernel.js";
@@ -36,6 +39,8 @@ export interface KernelOptions extends SetupOptions {
   /** The share of the kernel's execution that the default functions make up. 0.95 by default. */
   coverage?: number;
   bits?: number;
+  /** In hex: the bits to flip, in place of drawn ones. */
+  mask?: string;
   /** `PLACE=HEX`: every run gets this one change, in place of a drawn one. */
   plant?: string;
   cpus?: number;
@@ -43,6 +48,10 @@ export interface KernelOptions extends SetupOptions {
   faultCpus?: string[];
   /** A code fault is seen by its own core alone, and once. */
   pipeline?: boolean;
+  /** A code fault is seen by its own core alone, and every time. */
+  icache?: boolean;
+  /** A data or stack fault is made when its core accesses the place. */
+  onAccess?: boolean;
   /** False leaves the workload's copies to the scheduler. */
   pin?: boolean;
   /** False goes to every site and changes nothing. */
@@ -70,10 +79,13 @@ export const KERNEL_OPTIONS = {
   register: listOf(TEXT).optional(),
   coverage: z.number(COVERAGE_RULE).positive(COVERAGE_RULE).max(1, COVERAGE_RULE).optional(),
   bits: wholeNumber(1, 32).optional(),
+  mask: TEXT.optional(),
   plant: TEXT.optional(),
   cpus: wholeNumber(1, MOST_CPUS).optional(),
   faultCpus: listOf(TEXT, 64).optional(),
   pipeline: FLAG.optional(),
+  icache: FLAG.optional(),
+  onAccess: FLAG.optional(),
   pin: FLAG.optional(),
   flip: FLAG.optional(),
   shortcuts: FLAG.optional(),
@@ -85,6 +97,8 @@ const APPLIES_TO: Partial<Record<keyof KernelOptions, Target[]>> = {
   subsystem: ["code"],
   coverage: ["code"],
   pipeline: ["code"],
+  icache: ["code"],
+  onAccess: ["data", "stack"],
   range: ["code", "data"],
   register: ["register"],
   plant: ["code", "data", "register"],
@@ -120,6 +134,31 @@ function plantOf(text: string, targets: KernelSpec["targets"]): KernelSpec["plan
   throw new UsageError("--plant must be a place, = and 1 to 8 bytes in hex, as in vfs_read=0f0b; or as in cr3=0");
 }
 
+function maskOf(text: string): string {
+  const digits = /^\s*(?:0x)?0*([1-9a-f][\da-f]*)\s*$/i.exec(text)?.[1];
+  if (digits === undefined)
+    throw new UsageError("--mask must be a number in hex with at least one bit set, as in 0x81");
+  return `0x${digits.toLowerCase()}`;
+}
+
+/** What can be refused with no guest. Its profile may show an instruction or a register to be narrower. */
+function checkWidths(spec: KernelSpec, arch: Architecture): void {
+  const { mask, plant } = spec;
+  const registers = wantedRegisters(spec, arch);
+  fittingMask(
+    spec,
+    registers.map((name) => [name, arch.systemRegisters[name] as bigint]),
+  );
+  if (plant && registers.length > 0 && BigInt(`0x${plant.value}`) >> BigInt(8 * arch.wordBytes)) {
+    throw new UsageError(`--plant: the value is wider than ${plant.place}`);
+  }
+  for (const { name } of spec.targets.filter((target) => target.name !== "register")) {
+    const [what, bytes] = name === "code" ? ["any instruction", arch.longestInstruction] : ["a word", arch.wordBytes];
+    if (maskBytes(spec) <= bytes) continue;
+    throw new UsageError(`--mask ${mask} is wider than ${what} of ${arch.name}, which has at most ${8 * bytes} bits`);
+  }
+}
+
 function coresOf(text: string, cpus: number): number[] {
   const cores = text.split(",").map((part) => (/^\s*\d+\s*$/.test(part) ? Number(part) : Infinity));
   if (cores.every((core) => core < cpus) && new Set(cores).size === cores.length) return cores;
@@ -136,15 +175,20 @@ function checkTogether(options: KernelOptions & CampaignOptions, targets: Kernel
   const isGiven = (key: keyof typeof options): boolean => Boolean([options[key]].flat()[0]);
   for (const [key, names] of Object.entries(APPLIES_TO) as [keyof KernelOptions, Target[]][]) {
     if (!isGiven(key) || targets.some(({ name }) => names.includes(name))) continue;
-    throw new UsageError(`--${key} is for --target ${names.join(" or ")}`);
+    throw new UsageError(`--${flagCase(key)} is for --target ${names.join(" or ")}`);
   }
-  const drawing = (["function", "subsystem", "coverage", "range", "register", "bits"] as const).find(isGiven);
+  const drawing = (["function", "subsystem", "coverage", "range", "register", "bits", "mask"] as const).find(isGiven);
   if (options.plant !== undefined && drawing)
     throw new UsageError(`--plant draws nothing, so it takes no --${drawing}`);
   const size = (["runs", "margin"] as const).find(isGiven);
   if (targets[0]?.runs && size) throw new UsageError(`--target gives the runs, so there is no use for --${size}`);
   if (isGiven("workloadArg") && !options.workload) throw new UsageError("--workload-arg goes with --workload");
 
+  if (isGiven("mask") && isGiven("bits")) throw new UsageError("--mask and --bits exclude each other");
+  if (options.icache && options.pipeline) throw new UsageError("--icache and --pipeline exclude each other");
+  if (options.icache && (options.cpus ?? 1) === 1) {
+    throw new UsageError("--icache needs --cpus 2 or more. On one core, a fault in memory is the same.");
+  }
   const arch = ARCHITECTURES[options.arch ?? "x86_64"];
   if ((options.cpus ?? 1) > 1 && arch.whySingleCore)
     throw new UsageError(`--cpus on ${arch.name}: ${arch.whySingleCore}`);
@@ -156,7 +200,7 @@ export function toSpec(options: KernelOptions & CampaignOptions): KernelSpec {
   const { pipeline = false, pin = true, flip = true, shortcuts = true } = options;
   const targets = targetsOf(options.target);
   checkTogether(options, targets);
-  return {
+  const spec: KernelSpec = {
     ...{ arch, cpus, targets, coverage, bits, pipeline, pin, flip, shortcuts },
     kernel: fileOf(options, "kernel"),
     vmlinux: fileOf(options, "vmlinux"),
@@ -170,5 +214,10 @@ export function toSpec(options: KernelOptions & CampaignOptions): KernelSpec {
     registers: (options.register ?? []).map((name) => name.toLowerCase()),
     plant: options.plant === undefined ? undefined : plantOf(options.plant, targets),
     faultCpus: (options.faultCpus ?? []).map((text) => coresOf(text, cpus)),
+    ...(options.mask !== undefined && { mask: maskOf(options.mask) }),
+    ...(options.icache && { icache: true }),
+    ...(options.onAccess && { onAccess: true }),
   };
+  checkWidths(spec, ARCHITECTURES[arch]);
+  return spec;
 }

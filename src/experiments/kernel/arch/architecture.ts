@@ -1,11 +1,24 @@
 import type { Requirement } from "../../../host/requirements.js";
+import type { GuestSpec } from "../../../schemas/kernel.js";
 import type { KernelMemory } from "../guest/memory.js";
 
 export interface Frame {
   pc: bigint;
   sp: bigint;
-  /** The frame pointer on x86, and the link register on PowerPC. */
+  /** The frame pointer on x86, and the link register elsewhere. */
   link: bigint;
+  /** The frame pointer, where there is one besides a link register. */
+  fp?: bigint;
+}
+
+/** Where each part of a frame is to be found. */
+export type FramePlaces<Place> = { [Part in keyof Frame]: Place };
+
+/** A field of the state that QEMU saves of a processor, by its name there. native/kernel/registers.c knows a few more. */
+export interface StateField {
+  name: string;
+  index?: number | bigint;
+  bits: number;
 }
 
 export interface Range {
@@ -59,6 +72,12 @@ export interface Architecture {
   whySingleCore?: string;
   /** Whether native/kernel/restore.c is known to restore this machine. */
   restoresInPlace?: boolean;
+  /** Whether QEMU writes the kernel's image into RAM at every reset, which would cost its translations. */
+  reloadsKernel?: boolean;
+  /** The instruction, of four bytes, that switches address spaces and so empties QEMU's TLB. The plugin knows x86's. */
+  addressSpaceSwitch?: { mask: number; bits: number };
+  /** Where the RAM begins, if not at 0. What upset calls a physical address is counted from there. */
+  ramBase?: number;
   /** What comes before `gcc` and `objdump`. */
   toolPrefix: string;
   requirements: Requirement[];
@@ -83,9 +102,15 @@ export interface Architecture {
 
   /** By QEMU's names, each with the bits that faults may hit. */
   systemRegisters: Record<string, bigint>;
+  /** Those of them that the gdb stub hides or cannot write, each from its lowest bits up. */
+  hiddenRegisters?: Record<string, StateField[]>;
+  /** Those that are second names of others, and get faults only where they are named. */
+  registerAliases?: string[];
+  /** Registers that a snapshot leaves out, with the values that every run starts with. Undefined is that of a new QEMU. */
+  unsavedRegisters?(spec: GuestSpec): Record<string, bigint | undefined>;
   /** Registers that change how addresses are translated, each with one whose writing empties QEMU's TLB. */
   emptiesTlbAfter?: Record<string, string>;
-  frameRegisters: Record<keyof Frame, string>;
+  frameRegisters: FramePlaces<string>;
   argumentRegisters: [string, string];
 
   /** The physical addresses of the handlers of exceptions, but not of interrupts or system calls. */
@@ -103,6 +128,7 @@ export interface Architecture {
   /** The frame's pc, then its callers' return addresses. It need not end by itself. */
   unwind(frame: Frame, memory: KernelMemory): Iterable<bigint>;
 
+  longestInstruction: number;
   /** The instructions of a function, without its padding. */
   sitesIn(code: Buffer): Pick<Instruction, "offset" | "length">[];
   disassemble(code: Buffer, address: bigint): Instruction[];
@@ -110,7 +136,7 @@ export interface Architecture {
   sourceMarks?(memory: KernelMemory): Mark[];
 }
 
-export const ALL_BITS = 2n ** 64n - 1n;
+export const ALL_BITS = 2n ** 128n - 1n;
 
 export function allBitsOf(names: string): Record<string, bigint> {
   return Object.fromEntries(names.split(" ").map((name) => [name, ALL_BITS]));

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { program, type Requirement } from "../../../host/requirements.js";
 
+export const GDB_MULTIARCH = program("gdb-multiarch", "gdb-multiarch", "replay --gdb only");
+
 /** A compiler and a static C library for another architecture, which Debian calls `debianName`. */
 export function crossTools(toolPrefix: string, debianName: string): Requirement[] {
   const triple = toolPrefix.slice(0, -1);

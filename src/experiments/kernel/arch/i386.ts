@@ -1,7 +1,15 @@
 import type { KernelMemory } from "../guest/memory.js";
 import { type Architecture, allBitsOf, type Range } from "./architecture.js";
 import { crossTools } from "./cross-tools.js";
-import { interruptStackPointers, PC, qemuFor, SYSTEM_REGISTERS, unwindByFramePointer, x86 } from "./x86.js";
+import {
+  HIDDEN_REGISTERS,
+  interruptStackPointers,
+  PC,
+  qemuFor,
+  SYSTEM_REGISTERS,
+  unwindByFramePointer,
+  x86,
+} from "./x86.js";
 
 const KERNEL_BASE = 0xc0000000n;
 const STACK_BYTES = 8192;
@@ -45,7 +53,7 @@ export const I386: Architecture = {
   stackBytes: STACK_BYTES,
   physical,
   readByHardware: /^(idt_table|swapper_pg_dir|initial_page_table|initial_pg_\w+|bm_pte)$/,
-  systemRegisters: { ...SYSTEM_REGISTERS, ...allBitsOf("esp eip fs gs"), cr3: 0xfffff018n },
+  systemRegisters: { ...SYSTEM_REGISTERS, ...allBitsOf("esp eip fs gs"), cr3: 0xfffff018n, ...HIDDEN_REGISTERS },
   frameRegisters: { pc: "eip", sp: "esp", link: "ebp" },
   argumentRegisters: ["eax", "edx"],
   otherStacks,

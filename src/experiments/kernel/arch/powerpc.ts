@@ -1,14 +1,10 @@
 // What ppc and ppc64le share.
-import { execFileSync } from "node:child_process";
-import { writeSync } from "node:fs";
-import { hex } from "../../../host/hex.js";
-import { MappedFile } from "../../../host/mapped-file.js";
-import { program } from "../../../host/requirements.js";
 import type { KernelMemory } from "../guest/memory.js";
 import { qemuRequirement } from "../qemu/version.js";
-import type { Architecture, Death, Frame, Instruction, Oops, Range } from "./architecture.js";
+import type { Architecture, Death, Frame, Oops, Range } from "./architecture.js";
 import { CAUSE } from "./causes.js";
-import { crossTools } from "./cross-tools.js";
+import { crossTools, GDB_MULTIARCH } from "./cross-tools.js";
+import { fixedWidth } from "./fixed-width.js";
 
 /** Places in `struct pt_regs`. */
 const SAVED = { sp: 1, pc: 32, msr: 33, link: 36, trap: 40, dar: 41, dsisr: 42 };
@@ -56,25 +52,6 @@ function* unwind(linkOffset: bigint, { pc, sp, link }: Frame, memory: KernelMemo
   for (; next; next = memory.word(next)) yield memory.word(next + linkOffset) ?? 0n;
 }
 
-function disassemble({ toolPrefix, isBigEndian, wordBytes }: Variant, code: Buffer, address: bigint): Instruction[] {
-  using file = MappedFile.inMemory("upset-code", 0);
-  writeSync(file.fd, code);
-  const format = [
-    "-b",
-    "binary",
-    "-m",
-    wordBytes === 8 ? "powerpc:common64" : "powerpc:common",
-    isBigEndian ? "-EB" : "-EL",
-  ];
-  const args = ["-Dz", ...format, "--no-show-raw-insn", `--adjust-vma=${hex(address)}`, "/dev/stdin"];
-  const listing = execFileSync(`${toolPrefix}objdump`, args, { encoding: "utf8", stdio: [file.fd, "pipe", "pipe"] });
-  return [...listing.matchAll(/^ *([\da-f]+):\t(.*)$/gm)].map(([, at, text = ""]) => ({
-    offset: Number(BigInt(`0x${at}`) - address),
-    length: 4,
-    text: text.trim().replaceAll(/\s+/g, " "),
-  }));
-}
-
 /** The stacks that an array of pointers, one for each core, leads to. */
 export function interruptStacks(memory: KernelMemory, cpu: number): Range[] {
   const { wordBytes, stackBytes } = memory.arch;
@@ -92,12 +69,15 @@ type Shared =
 export function powerpc(
   variant: Variant,
   debianName: string,
-): Pick<Architecture, Shared | "deathOf" | "causesByConsole" | "unwind" | "sitesIn" | "disassemble"> {
-  const { qemu, toolPrefix, kernelBase, wordBytes } = variant;
+): Pick<
+  Architecture,
+  Shared | "deathOf" | "causesByConsole" | "unwind" | "longestInstruction" | "sitesIn" | "disassemble"
+> {
+  const { qemu, toolPrefix, kernelBase, wordBytes, isBigEndian } = variant;
   return {
     ...variant,
     requirements: [qemuRequirement(qemu, "qemu-system-ppc"), ...crossTools(toolPrefix, debianName)],
-    gdb: program("gdb-multiarch", "gdb-multiarch", "replay --gdb only"),
+    gdb: GDB_MULTIARCH,
     physical: (address, { ram }) =>
       address >= kernelBase && address - kernelBase < ram.length ? Number(address - kernelBase) : undefined,
     frameRegisters: { pc: "pc", sp: "r1", link: "lr" },
@@ -106,7 +86,10 @@ export function powerpc(
     deathOf,
     causesByConsole: CAUSES_BY_CONSOLE,
     unwind: (frame, memory) => unwind(wordBytes === 8 ? 16n : 4n, frame, memory),
-    sitesIn: (code) => Array.from({ length: code.length >> 2 }, (_, index) => ({ offset: 4 * index, length: 4 })),
-    disassemble: (code, address) => disassemble(variant, code, address),
+    ...fixedWidth(toolPrefix, [
+      "-m",
+      wordBytes === 8 ? "powerpc:common64" : "powerpc:common",
+      isBigEndian ? "-EB" : "-EL",
+    ]),
   };
 }

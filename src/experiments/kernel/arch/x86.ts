@@ -5,7 +5,17 @@ import { GDB } from "../../../host/gdb.js";
 import type { Requirement } from "../../../host/requirements.js";
 import type { KernelMemory } from "../guest/memory.js";
 import { qemuRequirement } from "../qemu/version.js";
-import { ALL_BITS, type Architecture, type Death, type Frame, type Instruction, type Oops } from "./architecture.js";
+import {
+  ALL_BITS,
+  type Architecture,
+  allBitsOf,
+  type Death,
+  type Frame,
+  type FramePlaces,
+  type Instruction,
+  type Oops,
+  type StateField,
+} from "./architecture.js";
 import { CAUSE } from "./causes.js";
 
 const require = createRequire(import.meta.url);
@@ -14,6 +24,11 @@ const require = createRequire(import.meta.url);
 export const PC = ["-M", "pc", "-global", "apic-common.vapic=off"];
 /** Of the flags, TF, IF, IOPL, NT, RF, VM, AC, VIF, VIP and ID. The others are a program's own. */
 export const SYSTEM_REGISTERS = { cr0: 0xe005003fn, cr2: ALL_BITS, cr4: ALL_BITS, eflags: 0x3f7300n };
+/** Of dr6 and dr7, the bits that are not reserved. dr4 and dr5 are older names for them. */
+export const HIDDEN_REGISTERS = {
+  ...allBitsOf("idtr gdtr ldtr tr dr0 dr1 dr2 dr3"),
+  ...{ dr4: 0xe00fn, dr5: 0xffff23ffn, dr6: 0xe00fn, dr7: 0xffff23ffn },
+};
 const NULL_PAGE = 4096n;
 const HOT_BYTES = 64;
 const PADDING = /^(int3|nop|xchg %ax,%ax|lea.* \(?(0x0)?\(%e[sd]i.*%e[sd]i$)/;
@@ -75,11 +90,7 @@ export function interruptStackPointers(memory: KernelMemory, cpu: number): bigin
 }
 
 /** `slots` are places in `struct pt_regs`. */
-async function deathOf(
-  slots: Record<keyof Frame, number>,
-  oops: Oops,
-  memory: KernelMemory,
-): Promise<Death | undefined> {
+async function deathOf(slots: FramePlaces<number>, oops: Oops, memory: KernelMemory): Promise<Death | undefined> {
   const frame = memory.frameIn(oops.saved, slots);
   const cause = CAUSES.find(([pattern]) => pattern.test(oops.title))?.[1] ?? CAUSE.badTrap;
   if (!frame || cause !== "bad paging") return frame && { cause, frame };
@@ -87,15 +98,41 @@ async function deathOf(
   return { cause: address < NULL_PAGE ? "NULL pointer" : cause, frame, address };
 }
 
+/** A table's register is its base and its limit. ldtr and tr also have the selector that they were loaded from. */
+function hiddenRegisters(bits: number): Architecture["hiddenRegisters"] {
+  const table = (name: string, limitBits = 16): StateField[] => [
+    { name: `env.${name}.base`, bits },
+    { name: `env.${name}.limit`, bits: limitBits },
+  ];
+  const segment = (name: string): StateField[] => [...table(name, 32), { name: `env.${name}.selector`, bits: 16 }];
+  const debug = [0, 1, 2, 3, 6, 7, 6, 7].map((index, number) => [`dr${number}`, [{ name: "env.dr", index, bits }]]);
+  return {
+    idtr: table("idt"),
+    gdtr: table("gdt"),
+    ldtr: segment("ldt"),
+    tr: segment("tr"),
+    ...Object.fromEntries(debug),
+  };
+}
+
 export function qemuFor(name: string): Requirement {
   return qemuRequirement(name, "qemu-system-x86");
 }
 
-type Shared = "gdb" | "isBigEndian" | "kernelLine" | "exceptionEntries" | "crashHandlers" | "causesByConsole";
+type Shared =
+  | "gdb"
+  | "isBigEndian"
+  | "kernelLine"
+  | "exceptionEntries"
+  | "crashHandlers"
+  | "causesByConsole"
+  | "hiddenRegisters"
+  | "registerAliases"
+  | "longestInstruction";
 
 export function x86(
   bits: 32 | 64,
-  slots: Record<keyof Frame, number>,
+  slots: FramePlaces<number>,
 ): Pick<
   Architecture,
   Shared | "restoresInPlace" | "doubleFaultHandlers" | "wordBytes" | "deathOf" | "sitesIn" | "disassemble"
@@ -104,6 +141,9 @@ export function x86(
     wordBytes: bits / 8,
     isBigEndian: false,
     restoresInPlace: true,
+    hiddenRegisters: hiddenRegisters(bits),
+    registerAliases: ["dr4", "dr5"],
+    longestInstruction: 15,
     gdb: GDB,
     kernelLine: "console=ttyS0 earlyprintk=ttyS0 no_timer_check",
     exceptionEntries: (memory) => memory.physicalOfAll(EXCEPTIONS.map((name) => `asm_exc_${name}`)),

@@ -2,7 +2,15 @@ import { program } from "../../../host/requirements.js";
 import { lastAtMost } from "../../../host/sorted.js";
 import type { KernelMemory } from "../guest/memory.js";
 import { type Architecture, allBitsOf, type Frame, type Mark, type Range } from "./architecture.js";
-import { interruptStackPointers, PC, qemuFor, SYSTEM_REGISTERS, unwindByFramePointer, x86 } from "./x86.js";
+import {
+  HIDDEN_REGISTERS,
+  interruptStackPointers,
+  PC,
+  qemuFor,
+  SYSTEM_REGISTERS,
+  unwindByFramePointer,
+  x86,
+} from "./x86.js";
 
 const DIRECT_MAP = 0xffff888000000000n;
 const IMAGE_MAP = 0xffffffff80000000n;
@@ -139,6 +147,7 @@ export const X86_64: Architecture = {
     // QEMU would store the other bits of these two, which no processor has.
     cr3: 0xfffffff018n,
     efer: 0x5d01n,
+    ...HIDDEN_REGISTERS,
   },
   emptiesTlbAfter: { efer: "cr3" },
   frameRegisters: { pc: "rip", sp: "rsp", link: "rbp" },

@@ -1,5 +1,5 @@
 import type { Span } from "../../../schemas/kernel.js";
-import type { Architecture, Frame, Range } from "../arch/architecture.js";
+import type { Architecture, Frame, FramePlaces, Range } from "../arch/architecture.js";
 import { numberOf } from "../bytes.js";
 import { PAGE } from "../qemu/probe.js";
 import type { KernelSymbol, Symbols } from "./symbols.js";
@@ -109,11 +109,11 @@ export class KernelMemory {
   }
 
   /** From saved registers. */
-  frameIn(saved: bigint, slots: Record<keyof Frame, number>): Frame | undefined {
-    const [pc, sp, link] = [slots.pc, slots.sp, slots.link].map((slot) =>
-      this.word(saved + BigInt(slot * this.arch.wordBytes)),
+  frameIn(saved: bigint, slots: FramePlaces<number>): Frame | undefined {
+    const [pc, sp, link, fp] = [slots.pc, slots.sp, slots.link, slots.fp].map((slot) =>
+      slot === undefined ? undefined : this.word(saved + BigInt(slot * this.arch.wordBytes)),
     );
-    return pc === undefined || sp === undefined || link === undefined ? undefined : { pc, sp, link };
+    return pc === undefined || sp === undefined || link === undefined ? undefined : { pc, sp, link, fp };
   }
 
   /** The frame's pc, wherever it points, then its callers as far as they are the kernel's. */

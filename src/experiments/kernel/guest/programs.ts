@@ -27,7 +27,7 @@ function compiled(name: string, command: string[], signal?: AbortSignal): Promis
 
 /** Each is compiled on first use. A worker, which cannot write to the cache, finds it there. */
 export function builtPlugin(signal?: AbortSignal): Promise<string> {
-  return compiled("probe", ["gcc", "-shared", "-fPIC", "restore.c"], signal);
+  return compiled("probe", ["gcc", "-shared", "-fPIC", "restore.c", "registers.c", "icache.c", "tlb.c"], signal);
 }
 
 export function builtInit(

@@ -34,10 +34,12 @@ export interface Location extends KernelSymbol {
 }
 
 /** The linker's marks stand at the same addresses as the functions that they should not hide. */
-const MARKER = /^_[se]?text$|^__.*(start|end|begin)$|^__(start|end|stop)_|^[.$]/;
+const MARKER = /^_[se]?text$|^__.*(start|end|begin)$|^__(start|end|stop)_|^\./;
 
 /** Linux 6.2 and later name the padding before each function. A call that ends a function returns into that. */
 export const PADDING = "__pfx_";
+/** On Arm, `$x` and `$d` mark where code and data begin, within a function too. */
+const MAPPING = "$";
 
 /** Lines as in /proc/kallsyms, each with a source path after it where that is known. */
 export class Symbols {
@@ -51,7 +53,7 @@ export class Symbols {
   constructor(text: string, modules: readonly LoadedModule[] = []) {
     const listed: KernelSymbol[] = [];
     for (const [, digits, type = "", name = "", path] of text.matchAll(/^([\da-f]+) (\w) (\S+)(?: (.+))?$/gm)) {
-      if (name.startsWith(PADDING)) continue;
+      if (name.startsWith(PADDING) || name.startsWith(MAPPING)) continue;
       const address = BigInt(`0x${digits}`);
       if (!this.#addresses.has(name) || /[A-Z]/.test(type)) this.#addresses.set(name, address);
       listed.push({ name, address, size: 0, path });

@@ -76,5 +76,9 @@ export function settledRecord(testbed: Testbed, fault: CodeFault | DataFault): F
   const { address, physical } = fault.place;
   const saved = testbed.saved.ram.subarray(physical, physical + lengthOf(fault));
   const before = fault.before === undefined ? saved : Buffer.from(fault.before, "hex");
-  return { ...dataRecord(testbed, fault, { address, task: fault.task, before }), ...unused };
+  return {
+    ...dataRecord(testbed, fault, { address, task: fault.task, before }),
+    ...(testbed.spec.onAccess && { trigger: null }),
+    ...unused,
+  };
 }

@@ -30,7 +30,7 @@ export class RegisterInjector implements Injector {
     const chain = await this.#session.callChain(cpu);
     const before = await machine.register(cpu, register);
     await machine.setRegister(cpu, register, (before & BigInt(keep)) ^ BigInt(flip));
-    // QEMU sizes its TLB by the host's clock, so what is left in it would make the fault show at varying times.
+    // QEMU can size its TLB by the host's clock, so what is left in it would make the fault show at varying times.
     const emptier = machine.arch.emptiesTlbAfter?.[register];
     if (emptier) await machine.setRegister(cpu, emptier, await machine.register(cpu, emptier));
     machine.probe.expectExceptions();

@@ -1,10 +1,9 @@
-import { hex } from "../../../host/hex.js";
-import type { CodeFault, DataFault, FaultRecord, Place } from "../../../schemas/kernel.js";
-import { usedPartOf } from "../guest/tasks.js";
+import type { CodeFault, DataFault, FaultRecord } from "../../../schemas/kernel.js";
 import type { Hit } from "../qemu/probe.js";
 import type { Session } from "../session.js";
 import { codeRecord, dataRecord, type Made } from "./describe.js";
 import { changed, type Injector, lengthOf, type StopRequest } from "./injector.js";
+import { chainThrough, placeOf } from "./place.js";
 import { writeChecked } from "./write.js";
 
 /** The guest could not be stopped before the fault's use: QEMU cuts long blocks shorter in a trace than in a run. */
@@ -89,7 +88,7 @@ export class WatchedInjector implements Injector {
     if (this.#trustsTrace && hit?.times[fault.cpu] !== fault.forecast?.time) {
       throw new Error("the run did not use its fault where the fault-free trace does");
     }
-    const chain = hit && this.#chainThrough(hit.pc);
+    const chain = hit && chainThrough(testbed, hit.pc, this.#chain);
     const record =
       fault.target === "code" ? codeRecord(testbed, fault, chain) : dataRecord(testbed, fault, this.#made, chain);
     return { ...record, activation: hit?.how ?? (this.#isBlamed ? "hardware" : null), activated_cpu: hit?.cpu ?? null };
@@ -99,35 +98,10 @@ export class WatchedInjector implements Injector {
     return this.#session.machine.probe.hit(this.#watch);
   }
 
-  /** The chain was taken at one end of the instruction's block, which may have been a call or a return. */
-  #chainThrough(physical: number): bigint[] {
-    const { testbed } = this.#session;
-    const pc = testbed.saved.codeAt(physical);
-    if (pc === undefined) return [];
-    const own = testbed.symbols.locate(pc)?.address;
-    const chain = this.#chain ?? [];
-    return [pc, ...chain.slice(chain.findIndex((each) => testbed.symbols.locate(each)?.address === own) + 1)];
-  }
-
-  #place(): (Place & { task?: string }) | undefined {
-    const { testbed, memory } = this.#session;
-    const fault = this.#fault;
-    if (fault.target === "code") return fault;
-    if (!("height" in fault.place)) return { ...fault.place, task: fault.task };
-
-    const task = testbed.tasks.runningOn(fault.cpu, memory);
-    const used = task && usedPartOf(task, memory);
-    if (!used) return undefined;
-    const { wordBytes } = testbed.arch;
-    const word = Math.floor((fault.place.height * Number(used.end - used.start)) / wordBytes);
-    const address = used.start + BigInt(word * wordBytes + fault.place.offset);
-    return { address: hex(address), physical: memory.physical(address) as number, task: task.name };
-  }
-
   async #make(): Promise<void> {
     const { machine } = this.#session;
     this.#makeAt = undefined;
-    const place = this.#place();
+    const place = placeOf(this.#session, this.#fault);
     if (!place) return;
     const { address, physical, task } = place;
     const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));

@@ -1,6 +1,7 @@
 import { UsageError } from "../../../host/errors.js";
 import { globOf } from "../../../host/glob.js";
 import type { KernelSpec, Span } from "../../../schemas/kernel.js";
+import { maskBytes } from "../bytes.js";
 import type { KernelSymbol } from "../guest/symbols.js";
 import type { HotFunction, Profile } from "../spec.js";
 import type { Testbed } from "../testbed.js";
@@ -101,7 +102,7 @@ function instructionsIn(testbed: Testbed, targets: readonly KernelSymbol[], exec
     const spans = saved.spansOf({ start: address, end: address + BigInt(size) });
     return arch
       .sitesIn(saved.bytes(address, size) as Buffer)
-      .filter(({ offset }) => overlaps(address + BigInt(offset), 1))
+      .filter(({ offset, length }) => length >= maskBytes(spec) && overlaps(address + BigInt(offset), 1))
       .flatMap(({ offset, length }) => {
         const physical = physicalIn(spans, offset, length);
         return physical === undefined ? [] : [siteAt(physical, length, executions)];
@@ -129,13 +130,15 @@ export function checkCodeNames(testbed: Testbed): void {
 
 /** The profile of the workload, and the instructions that code faults are drawn from. */
 export function codeSites(testbed: Testbed, executions: Executions): Pick<Profile, "functions" | "code"> {
-  const { targets, plant } = testbed.spec;
+  const { targets, plant, mask } = testbed.spec;
   const running = ranked(testbed, executions);
   let code: Profile["code"] = [];
   if (targets.some(({ name }) => name === "code")) {
     code = plant
       ? [plantedSite(testbed, plant, executions)]
       : instructionsIn(testbed, targetsOf(testbed, running), executions);
+    if (code.length === 0 && mask)
+      throw new UsageError(`--mask ${mask} is wider than every instruction that is chosen`);
     if (code.length === 0) throw new UsageError("no code is left by --function, --range and --subsystem together");
   }
   const hit = new Set(code.map(([physical]) => testbed.saved.functionAt(physical)?.address));

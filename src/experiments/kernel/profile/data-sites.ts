@@ -1,5 +1,6 @@
 import { UsageError } from "../../../host/errors.js";
 import type { Span } from "../../../schemas/kernel.js";
+import { maskBytes } from "../bytes.js";
 import type { Profile } from "../spec.js";
 import type { Testbed } from "../testbed.js";
 import { addressOf, rangeOf, spanOf } from "./places.js";
@@ -32,6 +33,9 @@ function narrowed(testbed: Testbed): Span[] {
     }));
   });
   const left = overlaps.filter(({ start, end }) => start < end);
+  if (left.some(({ start, end }) => end - start < maskBytes(testbed.spec))) {
+    throw new UsageError(`--mask ${testbed.spec.mask} is wider than the data of a --range`);
+  }
   if (left.length > 0) return left;
   throw new UsageError("--range holds none of the kernel's initialised or uninitialised data");
 }

@@ -6,13 +6,14 @@ import type { Norm, Span } from "../../../schemas/kernel.js";
 import { differenceOf } from "../disk/verdict.js";
 import { STOPS } from "../guest/boot.js";
 import { MOST_ROUTINE } from "../qemu/probe.js";
+import { wantedRegisters } from "../registers.js";
 import type { KernelShapes, Profile } from "../spec.js";
 import type { Testbed } from "../testbed.js";
 import { checkCodeNames, codeSites } from "./code-sites.js";
 import { changeBetween } from "./complaints.js";
 import { dataSites } from "./data-sites.js";
 import { type FaultFree, type FaultFreeOptions, runFaultFree, USUAL_TIMEOUT_MS } from "./fault-free.js";
-import { registerSites, wantedRegisters } from "./register-sites.js";
+import { registerSites } from "./register-sites.js";
 import { Tracer } from "./trace.js";
 
 /** By the guest's clock, which jumps ahead while it sleeps. */
@@ -54,7 +55,6 @@ export async function profileGuest(testbed: Testbed, timeoutMs: number | undefin
   const withStacks = targets.some(({ name }) => name === "stack");
   if (withStacks) testbed.tasks.all(testbed.saved);
   const { data, readByHardware } = dataSites(testbed);
-  const registers = wantedRegisters(testbed);
   checkCodeNames(testbed);
 
   const rehearse = (rehearsal: FaultFreeOptions["rehearsal"]): Promise<FaultFree> =>
@@ -101,7 +101,7 @@ export async function profileGuest(testbed: Testbed, timeoutMs: number | undefin
     ...modulePagesOf(testbed),
     data,
     readByHardware,
-    registers: await registerSites(testbed, registers, norm),
+    registers: await registerSites(testbed, wantedRegisters(testbed.spec, testbed.arch), norm),
     moments: tracer.moments,
     touches: isExact ? tracer.touches : [],
   };

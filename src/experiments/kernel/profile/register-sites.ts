@@ -1,6 +1,7 @@
 import { UsageError } from "../../../host/errors.js";
 import { hex } from "../../../host/hex.js";
 import type { Norm } from "../../../schemas/kernel.js";
+import { fittingMask } from "../registers.js";
 import type { Session } from "../session.js";
 import type { Profile } from "../spec.js";
 import type { Testbed } from "../testbed.js";
@@ -29,16 +30,6 @@ async function tryBits({ machine }: Session, { left, masks }: Progress): Promise
   }
 }
 
-/** It refuses one that the architecture lacks. */
-export function wantedRegisters({ spec, arch }: Testbed): string[] {
-  if (!spec.targets.some(({ name }) => name === "register")) return [];
-  const wanted = spec.plant ? [spec.plant.place] : spec.registers;
-  const known = Object.keys(arch.systemRegisters);
-  const unknown = wanted.find((name) => !known.includes(name));
-  if (unknown) throw new UsageError(`${arch.name} has no system register ${unknown}. It has: ${known.join(" ")}`);
-  return wanted.length > 0 ? wanted : known;
-}
-
 /** The bits of each system register that read back flipped. QEMU ignores writes to many. */
 export async function registerSites(testbed: Testbed, wanted: string[], norm: Norm): Promise<Profile["registers"]> {
   const { spec, arch } = testbed;
@@ -47,9 +38,8 @@ export async function registerSites(testbed: Testbed, wanted: string[], norm: No
 
   const progress: Progress = { left: [], masks: new Map() };
   await testbed.inSession(norm, async ({ machine }) => {
-    for (const name of wanted.filter((each) => machine.gdb.hasRegister(each))) {
-      const { length } = await machine.gdb.readRegister(0, name);
-      const bits = Array.from({ length: 8 * length }, (_, index) => 1n << BigInt(index));
+    for (const name of wanted) {
+      const bits = Array.from({ length: await machine.bitsOf(name) }, (_, index) => 1n << BigInt(index));
       progress.left.push(
         ...bits.filter((bit) => bit & (arch.systemRegisters[name] ?? 0n)).map((bit) => ({ name, bit })),
       );
@@ -57,5 +47,5 @@ export async function registerSites(testbed: Testbed, wanted: string[], norm: No
   });
   while (progress.left.length > 0) await testbed.inSession(norm, (session) => tryBits(session, progress));
   if (progress.masks.size === 0) throw new UsageError(`QEMU lets no bit of ${wanted.join(", ")} change`);
-  return Object.fromEntries([...progress.masks].reverse().map(([name, mask]) => [name, hex(mask)]));
+  return Object.fromEntries(fittingMask(spec, [...progress.masks].reverse()).map(([name, mask]) => [name, hex(mask)]));
 }

@@ -3,7 +3,17 @@ import type { Span } from "../../../schemas/kernel.js";
 import type { Architecture } from "../arch/architecture.js";
 
 /** The descriptors that QEMU is started with. probe.h has those of the plugin too. */
-export const FD = { qmp: 3, gdb: 4, hold: 5, probe: 6, ram: 7, console: 8, orders: 9, savedRam: 10 } as const;
+export const FD = {
+  qmp: 3,
+  gdb: 4,
+  hold: 5,
+  probe: 6,
+  ram: 7,
+  console: 8,
+  registers: 9,
+  orders: 10,
+  savedRam: 11,
+} as const;
 
 /** A snapshot loads only into a machine that is built like the one that saved it. */
 export interface Hardware {
@@ -17,6 +27,8 @@ export interface Hardware {
   /** A qcow2 file that holds the state of the devices. No guest sees it. */
   disk: string;
   plugin: string;
+  /** It will load a guest that has been saved, and boot nothing. */
+  isBooted?: boolean;
 }
 
 /** Every oops ends in a panic, and warnings reach the console. */
@@ -46,7 +58,9 @@ export function qemuArguments(hardware: Hardware): string[] {
     ["-sandbox", "on,spawn=deny", "-action", "reboot=shutdown,shutdown=pause"],
     [...arch.machine, "-smp", `${cpus},sockets=${cpus}`, "-m", `${memoryMib}`, "-machine", "memory-backend=ram"],
     ["-object", `memory-backend-file,id=ram,size=${memoryMib}M,share=on,mem-path=/proc/self/fd/${FD.ram}`],
-    ["-kernel", kernel, "-initrd", initramfs, "-append", kernelLine(hardware)],
+    hardware.isBooted && arch.reloadsKernel
+      ? []
+      : ["-kernel", kernel, "-initrd", initramfs, "-append", kernelLine(hardware)],
     ["-drive", `if=none,format=qcow2,cache=unsafe,file.driver=file,file.filename=${escaped(disk)}`],
     ["-chardev", `socket,id=qmp,fd=${FD.qmp}`, "-mon", "qmp,mode=control"],
     ["-chardev", `socket,id=stub,fd=${FD.gdb}`, "-gdb", "chardev:stub"],

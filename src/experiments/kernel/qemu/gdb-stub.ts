@@ -87,7 +87,6 @@ export class GdbStub {
     await this.#order(`P${this.#numberOf(name)}=${bytes.toString("hex")}`);
   }
 
-  /** Unlike a write to the shared RAM, this makes QEMU translate changed code again. */
   writeMemory(physical: number, bytes: Buffer): Promise<void> {
     return this.#order(`M${physical.toString(16)},${bytes.length.toString(16)}:${bytes.toString("hex")}`);
   }

@@ -3,7 +3,8 @@ import { ftruncateSync, readSync, writeSync } from "node:fs";
 import type { Duplex } from "node:stream";
 import { MappedFile } from "../../../host/mapped-file.js";
 import { statOf } from "../../../host/proc.js";
-import type { Architecture } from "../arch/architecture.js";
+import { sum } from "../../../stats/sum.js";
+import type { Architecture, StateField } from "../arch/architecture.js";
 import { bytesOf, numberOf } from "../bytes.js";
 import { FD, type Hardware, qemuArguments } from "./command-line.js";
 import { GdbStub, type Halt } from "./gdb-stub.js";
@@ -11,6 +12,7 @@ import { MachineLost } from "./inbox.js";
 import { PROBE_BYTES, Probe } from "./probe.js";
 import { Qmp } from "./qmp.js";
 import { Restorer } from "./restorer.js";
+import { SavedState } from "./saved-state.js";
 import { StallDetector } from "./stall.js";
 
 const POLL_MS = 10;
@@ -32,6 +34,12 @@ export interface Checkpoint {
   console: Buffer;
 }
 
+/** What the plugin is to do with QEMU's internals. Without this, it uses none that it can do without. */
+export interface Internals {
+  /** With it, the machine restores in place, and can save checkpoints. */
+  savedRam: MappedFile | undefined;
+}
+
 /** One QEMU process. Its RAM is memory that upset shares, and it dies with upset. */
 export class Machine implements AsyncDisposable {
   readonly arch: Architecture;
@@ -42,22 +50,25 @@ export class Machine implements AsyncDisposable {
   readonly qmp: Qmp;
   readonly #child: ChildProcess;
   readonly #restorer: Restorer | undefined;
+  readonly #state: SavedState | undefined;
   readonly #files: Record<"probe" | "ram" | "console", MappedFile>;
   readonly #console = Buffer.allocUnsafe(KEPT_CONSOLE);
   readonly #closed: Promise<void>;
   /** Whether the guest has reset the machine, which then stands still. */
   isReset = false;
 
-  private constructor(hardware: Hardware, savedRam: MappedFile | undefined) {
+  private constructor(hardware: Hardware, internals: Internals | undefined) {
+    const savedRam = internals?.savedRam;
     this.arch = hardware.arch;
     this.cpus = hardware.cpus;
     const probe = MappedFile.inMemory("upset-probe", PROBE_BYTES);
     const ram = MappedFile.inMemory("upset-ram", hardware.memoryMib * 1024 ** 2);
     this.#files = { probe, ram, console: MappedFile.inMemory("upset-console", 0) };
     this.ram = ram.map();
-    this.probe = new Probe(probe.map(), savedRam !== undefined);
+    this.probe = new Probe(probe.map(), internals !== undefined, savedRam !== undefined);
 
-    const files = [probe.fd, ram.fd, this.#files.console.fd, ...(savedRam ? (["pipe", savedRam.fd] as const) : [])];
+    const forRestorer = savedRam ? (["pipe", savedRam.fd] as const) : [];
+    const files = [probe.fd, ram.fd, this.#files.console.fd, "pipe" as const, ...forRestorer];
     this.#child = spawn(hardware.arch.qemu, qemuArguments(hardware), {
       stdio: ["ignore", "ignore", "pipe", "pipe", "pipe", "pipe", ...files],
       detached: true,
@@ -66,13 +77,14 @@ export class Machine implements AsyncDisposable {
     this.qmp = new Qmp(channel(FD.qmp));
     this.gdb = new GdbStub(channel(FD.gdb));
     this.#restorer = savedRam && new Restorer(channel(FD.orders));
+    this.#state = internals && new SavedState(channel(FD.registers));
     channel(FD.hold).on("data", () => this.gdb.interrupt());
     this.#closed = this.#watchForDeath();
   }
 
-  /** It stands before its first instruction. With `savedRam`, it restores in place, and can save checkpoints. */
-  static async start(hardware: Hardware, savedRam?: MappedFile): Promise<Machine> {
-    const machine = new Machine(hardware, savedRam);
+  /** It stands before its first instruction. */
+  static async start(hardware: Hardware, internals?: Internals): Promise<Machine> {
+    const machine = new Machine(hardware, internals);
     try {
       await machine.qmp.execute("qmp_capabilities");
       // Copying RAM is several times as fast as QEMU's loading it, so a snapshot holds all but that.
@@ -149,12 +161,31 @@ export class Machine implements AsyncDisposable {
   }
 
   async register(cpu: number, name: string): Promise<bigint> {
+    const hidden = this.#hidden(name);
+    if (hidden) return hidden.state.read(cpu, hidden.fields);
     return numberOf(await this.gdb.readRegister(cpu, name), this.arch);
   }
 
   async setRegister(cpu: number, name: string, value: bigint): Promise<void> {
+    const hidden = this.#hidden(name);
+    if (hidden) {
+      this.gdb.forgetRegisters();
+      return hidden.state.write(cpu, hidden.fields, value);
+    }
     const { length } = await this.gdb.readRegister(cpu, name);
     await this.gdb.writeRegister(cpu, name, bytesOf(value, length, this.arch));
+  }
+
+  /** 0 for a register that cannot be reached. */
+  async bitsOf(name: string): Promise<number> {
+    const fields = this.arch.hiddenRegisters?.[name];
+    if (fields) return this.#state ? sum(fields.map(({ bits }) => bits)) : 0;
+    return this.gdb.hasRegister(name) ? 8 * (await this.gdb.readRegister(0, name)).length : 0;
+  }
+
+  /** At an offset in the RAM. Unlike a write to the shared RAM, this makes QEMU translate changed code again. */
+  writeMemory(physical: number, bytes: Buffer): Promise<void> {
+    return this.gdb.writeMemory((this.arch.ramBase ?? 0) + physical, bytes);
   }
 
   /** By QEMU's own count, which covers the boot too. */
@@ -169,6 +200,13 @@ export class Machine implements AsyncDisposable {
   /** What the guest has printed since it was restored, up to 256 KiB. */
   console(): string {
     return this.#consoleBytes().toString().replaceAll("\r", "");
+  }
+
+  #hidden(name: string): { state: SavedState; fields: StateField[] } | undefined {
+    const fields = this.arch.hiddenRegisters?.[name];
+    if (!fields) return undefined;
+    if (!this.#state) throw new Error(`${name} cannot be reached in this QEMU`);
+    return { state: this.#state, fields };
   }
 
   /** A view, which the next call overwrites. */
@@ -204,9 +242,7 @@ export class Machine implements AsyncDisposable {
   }
 
   #progress(): number {
-    let sum = 0;
-    for (let cpu = 0; cpu < this.cpus; cpu++) sum += this.probe.time(cpu);
-    return sum;
+    return sum(Array.from({ length: this.cpus }, (_, cpu) => this.probe.time(cpu)));
   }
 
   async #monitor(line: string): Promise<void> {
@@ -228,7 +264,7 @@ export class Machine implements AsyncDisposable {
           signal === "SIGABRT" || signal === "SIGSEGV"
             ? new MachineLost("aborted", `(${FATAL.exec(stderr)?.[0] ?? signal})`)
             : new MachineLost("died", `(${signal ?? `status ${code}`}) ${stderr}`);
-        for (const channel of [this.qmp, this.gdb, this.#restorer]) channel?.inbox.close(loss);
+        for (const channel of [this.qmp, this.gdb, this.#restorer, this.#state]) channel?.inbox.close(loss);
         resolve();
       });
     });

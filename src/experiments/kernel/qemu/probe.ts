@@ -22,21 +22,24 @@ function layout<Name extends string>(sizes: Record<Name, number>): Record<Name |
 const CLOCKS = layout({ user: 1, kernel: 1 });
 const CORE = layout({
   ...{ executed: CLOCKS.size, holdAt: 1, holdAtKernel: 1 },
-  ...{ firstException: 1, lastException: 1, block: 1, previousBlock: 1 },
+  ...{ firstException: 1, lastException: 1, firstPrint: 1, block: 1, previousBlock: 1 },
 });
 const WATCH = layout({
   ...{ watching: 1, address: 1, length: 1, onlyAt: 1, isArmed: 1, holds: 1, isGuarded: 1 },
-  ...{ keep: 1, flip: 1, expected: 1, how: 1, cpu: 1, pc: 1, times: MOST_CPUS },
+  ...{ keep: 2, flip: 2, expected: 2, ownCpu: 1, original: 2 },
+  ...{ awaitsAccess: 1, triggerHow: 1, triggerPc: 1, isCached: 1, isInRam: 1, executions: 1 },
+  ...{ how: 1, cpu: 1, pc: 1, times: MOST_CPUS },
 });
 const EVENT = layout({ how: 1, address: 1, bytes: 1, time: 1, blockTime: 1, pc: 1 });
 const PROBE = layout({
   ...{ now: CLOCKS.size, cpu: 1, turnUsed: 1, kernelBase: 1, textStart: 1, textEnd: 1 },
+  ...{ ramBase: 1, printEntry: 1, switchMask: 1, switchBits: 1 },
   ...{ isActive: 1, holdAtSwitch: 1, heldAtSwitch: 1 },
   ...{ futileStart: 1, futileEnd: 1, isWaiting: 1, futileSum: 1, heldAsFutile: 1 },
   ...{ doubleFaultEntry: 1, doubleFaults: 1, mostDoubleFaults: 1, epoch: 1 },
   ...{ watchCount: 1, markCount: 1, routineCount: 1, eventCount: 1 },
   ...{ cores: MOST_CPUS * CORE.size, watches: MOST_CPUS * WATCH.size, marks: MOST_MARKS, routine: 2 * MOST_ROUTINE },
-  ...{ restoresInPlace: 1, isTraced: MOST_PAGES / 8, codeSlots: MOST_PAGES / 4 },
+  ...{ usesInternals: 1, restoresInPlace: 1, isTraced: MOST_PAGES / 8, codeSlots: MOST_PAGES / 4 },
   ...{ events: MOST_EVENTS * EVENT.size, executions: MOST_CODE },
 });
 /** The words that tell how far a guest with one core has come. */
@@ -48,11 +51,15 @@ const PROGRESS = [
 export const PROBE_BYTES = 8 * PROBE.size;
 
 const HOWS = [undefined, "executed", "read", "written", "faulted"] as const;
+const WATCHING = { instruction: 1, bytes: 2, cache: 3 };
 
-/** What the probe must know of a kernel. Addresses are physical, but for `kernelBase`. */
+/** What the probe must know of a kernel. Addresses are offsets in the RAM, but for the two bases. */
 export interface KernelLayout {
   kernelBase: bigint;
+  ramBase?: number;
   text: Span;
+  addressSpaceSwitch?: { mask: number; bits: number };
+  printEntry: number | undefined;
   exceptionEntries: readonly number[];
   doubleFaultEntry: number | undefined;
   /** Code whose exceptions are part of its job. */
@@ -70,9 +77,9 @@ export interface TraceEvent {
 }
 
 export interface Watch {
-  what: "instruction" | "bytes";
+  what: keyof typeof WATCHING;
   address: number;
-  /** With `bytes`: how the fault changes each, so that it can be made again after a write. */
+  /** How the fault changes each byte, so that it can be made again after a write. */
   keep?: Buffer;
   flip?: Buffer;
   /** The one instruction whose accesses need to be looked at. */
@@ -93,16 +100,18 @@ export interface Hit {
 export class Probe {
   readonly #memory: Buffer;
 
-  constructor(memory: Buffer, restoresInPlace: boolean) {
+  constructor(memory: Buffer, usesInternals: boolean, restoresInPlace: boolean) {
     this.#memory = memory;
-    this.#set(PROBE.restoresInPlace, Number(restoresInPlace));
+    this.#set(PROBE.usesInternals, Number(usesInternals), Number(restoresInPlace));
   }
 
   /** For a guest that has just been restored. Translated code has all of this built in, but for `routine`. */
-  reset({ kernelBase, text, exceptionEntries, doubleFaultEntry = NEVER, routine }: KernelLayout): void {
+  reset(layout: KernelLayout): void {
+    const { kernelBase, text, exceptionEntries, doubleFaultEntry = NEVER, routine } = layout;
+    const { ramBase = 0, printEntry = NEVER, addressSpaceSwitch: { mask = 0, bits = 0 } = {} } = layout;
     this.#memory.fill(0, 0, 8 * PROBE.marks);
     this.#memory.writeBigUInt64LE(kernelBase, 8 * PROBE.kernelBase);
-    this.#set(PROBE.textStart, text.start, text.end);
+    this.#set(PROBE.textStart, text.start, text.end, ramBase, printEntry, mask, bits);
     this.#set(PROBE.doubleFaultEntry, doubleFaultEntry);
     this.#set(PROBE.markCount, exceptionEntries.length, routine.length);
     this.#set(PROBE.marks, ...exceptionEntries);
@@ -134,7 +143,7 @@ export class Probe {
     this.#set(this.#core(cpu) + CORE.holdAt, Math.min(time, NEVER), Math.min(kernelTime, NEVER));
   }
 
-  /** From this time on, stops an x86 guest just after each switch to another address space. */
+  /** From this time on, stops the guest just after each switch to another address space. */
   holdAtSwitch(time: number): void {
     this.#set(PROBE.holdAtSwitch, Math.min(time, NEVER), NEVER);
   }
@@ -171,12 +180,13 @@ export class Probe {
     this.#set(PROBE.isActive, 1);
   }
 
-  /** When a core entered the handler of its first unusual exception, and of its last of any kind. */
-  exceptions(cpu: number): { first: number | undefined; last: number | undefined } {
+  /** When a core entered the handler of its first unusual exception, and of its last, and when it next printed. */
+  exceptions(cpu: number): Record<"first" | "last" | "print", number | undefined> {
     const at = this.#core(cpu);
     return {
       first: this.#get(at + CORE.firstException) || undefined,
       last: this.#get(at + CORE.lastException) || undefined,
+      print: this.#get(at + CORE.firstPrint) || undefined,
     };
   }
 
@@ -184,16 +194,7 @@ export class Probe {
   addWatch({ what, address, keep, flip, onlyAt = 0, isGuarded, holds }: Watch): number {
     const number = this.#get(PROBE.watchCount);
     const at = PROBE.watches + number * WATCH.size;
-    this.#set(
-      at,
-      what === "instruction" ? 1 : 2,
-      address,
-      flip?.length ?? 1,
-      onlyAt,
-      0,
-      holds ? 1 : 0,
-      isGuarded ? 1 : 0,
-    );
+    this.#set(at, WATCHING[what], address, flip?.length ?? 1, onlyAt, 0, holds ? 1 : 0, isGuarded ? 1 : 0);
     keep?.copy(this.#memory, 8 * (at + WATCH.keep));
     flip?.copy(this.#memory, 8 * (at + WATCH.flip));
     this.#set(PROBE.watchCount, number + 1);
@@ -204,14 +205,45 @@ export class Probe {
   arm(number: number, address: number, bytes: Buffer): void {
     const at = PROBE.watches + number * WATCH.size;
     this.#set(at + WATCH.address, address);
-    bytes.copy(this.#memory, 8 * (at + WATCH.expected), 0, 8);
+    bytes.copy(this.#bytesOf(at, WATCH.expected));
     this.#set(at + WATCH.isArmed, 1);
+  }
+
+  /** The fault is made, and the watch armed, just after this core's next access to `address`. */
+  armOnAccess(number: number, address: number, cpu: number): void {
+    const at = PROBE.watches + number * WATCH.size;
+    this.#set(at + WATCH.address, address);
+    this.#set(at + WATCH.ownCpu, cpu);
+    this.#set(at + WATCH.awaitsAccess, 1);
+  }
+
+  /** That access, once it has come. `before` is what the bytes held after it. */
+  trigger(number: number): { how: Use; pc: number; before: Buffer } | undefined {
+    const at = PROBE.watches + number * WATCH.size;
+    const how = HOWS[this.#get(at + WATCH.triggerHow)] as Use | undefined;
+    return how && { how, pc: this.#get(at + WATCH.triggerPc), before: this.#bytesOf(at, WATCH.original) };
+  }
+
+  /** From now on, this core alone executes `damaged` in place of `original`. */
+  armInCache(number: number, cpu: number, original: Buffer, damaged: Buffer): void {
+    const at = PROBE.watches + number * WATCH.size;
+    original.copy(this.#bytesOf(at, WATCH.original));
+    this.#set(at + WATCH.ownCpu, cpu);
+    this.#set(at + WATCH.isCached, 1);
+    this.arm(number, this.#get(at + WATCH.address), damaged);
+  }
+
+  cached(number: number): { isCached: boolean; executions: number } {
+    const at = PROBE.watches + number * WATCH.size;
+    return { isCached: this.#get(at + WATCH.isCached) !== 0, executions: this.#get(at + WATCH.executions) };
   }
 
   /** From now on, no use of a fault counts, and none stops the guest. */
   disarmAll(): void {
-    for (let number = 0; number < MOST_CPUS; number++)
-      this.#set(PROBE.watches + number * WATCH.size + WATCH.isArmed, 0);
+    for (let number = 0; number < MOST_CPUS; number++) {
+      for (const field of [WATCH.isArmed, WATCH.awaitsAccess])
+        this.#set(PROBE.watches + number * WATCH.size + field, 0);
+    }
   }
 
   /** For a guest that someone else drives: the probe no longer stops it. */
@@ -224,9 +256,7 @@ export class Probe {
 
   /** What the watched bytes held when the fault was last made in them. */
   lastInjected(number: number): Buffer {
-    const at = PROBE.watches + number * WATCH.size;
-    const start = 8 * (at + WATCH.expected);
-    return this.#memory.subarray(start, start + this.#get(at + WATCH.length));
+    return this.#bytesOf(PROBE.watches + number * WATCH.size, WATCH.expected);
   }
 
   hit(number: number): Hit | undefined {
@@ -266,6 +296,12 @@ export class Probe {
   executions(physical: number): number {
     const slot = this.#memory.readUInt16LE(this.#codeSlotAt(physical));
     return this.#get(PROBE.executions + (slot - 1) * PAGE + (physical % PAGE));
+  }
+
+  /** A view. */
+  #bytesOf(watch: number, field: number): Buffer {
+    const start = 8 * (watch + field);
+    return this.#memory.subarray(start, start + this.#get(watch + WATCH.length));
   }
 
   #codeSlotAt(physical: number): number {

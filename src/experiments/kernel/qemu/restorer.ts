@@ -1,28 +1,15 @@
 // upset's side of native/kernel/restore.c, which saves and restores the guest inside QEMU.
-import { spawnSync } from "node:child_process";
 import type { Duplex } from "node:stream";
 import type { KernelSpec } from "../../../schemas/kernel.js";
 import type { Architecture } from "../arch/architecture.js";
-import { pluginOption } from "./command-line.js";
 import { Inbox, MachineLost } from "./inbox.js";
-import { releaseOf } from "./version.js";
 
-/** Those against whose source restore.c was checked. */
-const KNOWN_RELEASES = ["7.2", "10.0"];
 const ORDER = { save: 0, restore: 1, compare: 2, lookAhead: 3 };
 
-/** Undefined if the guest can be restored in place, which keeps its translated code. */
-export function whyNotInPlace({ shortcuts }: KernelSpec, arch: Architecture, plugin: string): string | undefined {
+/** Undefined if the guest can be restored in place, which keeps its translated code, given QEMU's internals. */
+export function whyNotInPlace({ shortcuts }: KernelSpec, arch: Architecture): string | undefined {
   if (!shortcuts) return "--no-shortcuts is given";
-  if (!arch.restoresInPlace) return `upset keeps translations only on x86, not on ${arch.name}`;
-  const release = releaseOf(arch.qemu);
-  if (!KNOWN_RELEASES.includes(release)) {
-    return `upset knows the internals of QEMU ${KNOWN_RELEASES.join(" and ")}, not of ${release}`;
-  }
-  const options = ["-M", "none", "-nodefaults", "-display", "none", "-plugin", `${pluginOption(plugin)},check=on`];
-  const { stdout, status } = spawnSync(arch.qemu, options, { encoding: "utf8" });
-  if (status !== 0) return "this QEMU's internals cannot be looked up";
-  return stdout === "" ? undefined : `this QEMU does not export ${stdout}`;
+  return arch.restoresInPlace ? undefined : `upset keeps no translations on ${arch.name}`;
 }
 
 /** Checkpoints are numbered in the order in which they are saved. Number 0 is the guest as it was saved at its boot. */
