@@ -4,6 +4,7 @@ import type { StoredRun } from "../schemas/kinds.js";
 import { type Contrast, Contraster, type Observation } from "../stats/contrast.js";
 import { zFor } from "../stats/difference.js";
 import { basisOf } from "./basis.js";
+import { type Breakdown, BreakdownComparer, type ComparedBreakdown } from "./breakdowns.js";
 import { type ComparedPlaces, PlaceComparer, type Sighting } from "./compared-places.js";
 import type { Experiment, RecordedRun, Shapes } from "./experiment.js";
 import { ratedOutcome } from "./gates.js";
@@ -36,6 +37,7 @@ export interface ComparisonSettings<T extends Shapes = Shapes> {
   harmful: string[];
   /** By default, the rate of each outcome. */
   measures?: Measure<T>[];
+  breakdowns?: Breakdown<T>[];
   /** The outcomes whose faults can be counted by the `weight` of records, or the reason that none can. */
   weighing: { outcomes: string[] } | { obstacle: string };
   /** Every fault was made once, so nothing is left to chance. */
@@ -81,6 +83,8 @@ export interface Comparison {
   unweighted_because?: string;
   /** The judged rows, by where the faults were. */
   places?: ComparedPlaces;
+  /** Of kernels: the causes and latencies of crashes. */
+  breakdowns?: ComparedBreakdown[];
   /** Runs of A that have the seed of a run of B. */
   shared_seeds: number;
   /** Both have made every fault, so that nothing is left to chance. */
@@ -271,6 +275,7 @@ export function compareCampaigns(kind: ComparedKind, a: Side, b: Side, harmful?:
   const isJudged = ({ measure: { outcome = "" }, isWeighted }: Line): boolean =>
     harms.includes(outcome) && isWeighted === ("outcomes" in weighing && weighing.outcomes.includes(outcome));
   const places = new PlaceComparer(a.store, b.store);
+  const breakdowns = new BreakdownComparer(ofA.breakdowns, ofB.breakdowns);
 
   let sharedSeeds = 0;
   for (const [x, y] of bySeed(a.store, b.store)) {
@@ -283,6 +288,7 @@ export function compareCampaigns(kind: ComparedKind, a: Side, b: Side, harmful?:
       if (hasErrors) line.worstCase.add(inA.atWorst(line, x), inB.atWorst(line, y));
     }
     places.add(x, y, sightings);
+    breakdowns.add(x, y);
   }
 
   const z = isExhaustive ? 0 : zFor(lines.length);
@@ -312,6 +318,11 @@ export function compareCampaigns(kind: ComparedKind, a: Side, b: Side, harmful?:
     unweighted_because: "obstacle" in weighing ? weighing.obstacle : undefined,
     ...{ shared_seeds: sharedSeeds, exact: isExhaustive, differences: differingSettings(ofA, ofB, a, b) },
     places: places.compared(wholes, isExhaustive),
+    ...(ofA.breakdowns && {
+      breakdowns: breakdowns
+        .compared()
+        .map((each) => ({ ...each, rows: each.rows.map((row) => inRunsOfCampaigns(row, sideA, sideB)) })),
+    }),
     regression,
     passed: isFinished && !regression && !mayBeHidden,
   };

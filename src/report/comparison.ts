@@ -76,17 +76,18 @@ export function judgedScale(comparison: Comparison, name: string): Scale {
 }
 
 export function comparedTables(comparison: Comparison): ComparedTable[] {
-  const { rates, weighted, exact } = comparison;
+  const { rates, weighted, exact, breakdowns = [] } = comparison;
   const rate = ({ count, of }: ComparedRow["a"]): string => (of === 0 ? "" : `${percent(count / of)}\n${count}/${of}`);
   const size = faultScale(comparison).value;
   const name = (row: ComparedRow): string => `${row.name}${row.judged ? " (judged)" : ""}`;
+  const ofRates = (title: string, label: string, compared: ComparedRow[]): ComparedTable => ({
+    title,
+    head: [label, "A", "B", "B less A, in points", "verdict"],
+    rows: compared.map((row) => [name(row), rate(row.a), rate(row.b), differenceText(row, points), verdictText(row)]),
+    compared,
+  });
   const tables = [
-    {
-      title: "Rates",
-      head: ["outcome", "A", "B", "B less A, in points", "verdict"],
-      rows: rates.map((row) => [name(row), rate(row.a), rate(row.b), differenceText(row, points), verdictText(row)]),
-      compared: rates,
-    },
+    ofRates("Rates", "outcome", rates),
     {
       title: `Faults in the whole fault space${exact ? "" : ", estimated"}`,
       head: ["outcome", "A", "B", "B less A", "verdict"],
@@ -100,6 +101,10 @@ export function comparedTables(comparison: Comparison): ComparedTable[] {
       note: "A longer run meets more faults, so these counts, and not the rates, say which build is safer.",
       compared: weighted,
     },
+    ...breakdowns.map(({ title, note, rows }) => ({
+      ...ofRates(title, "crashes", rows),
+      note: `${note} The intervals are corrected for this table's ${counted(rows.length, "row")}.`,
+    })),
   ];
   return tables.filter(({ rows }) => rows.length > 0);
 }

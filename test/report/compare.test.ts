@@ -74,6 +74,37 @@ test("kernels are compared by target, among the activated", async () => {
   expect((await compare(a, b, { harmful: ["hang"] })).regression).toBe(false);
 });
 
+test("kernels' causes and latencies are compared among each target's crashes, in terms that both architectures have", async () => {
+  const place = { function: null, source: null, subsystem: null, call_chain: [], cpu: 0 };
+  const crashes = (count, cause, detection_latency) =>
+    Array(count).fill({
+      ...{ outcome: "CRASH", target: "code" },
+      crash: { ...place, cause, latency: 1e6, exception_latency: 1, detection_latency },
+    });
+  const { spec: saved } = Store.headerOf(savedCampaign("kernel"));
+  const x86 = [
+    ...crashes(45, "NULL pointer", 2999),
+    ...crashes(45, "bad paging", 2999),
+    ...crashes(10, "invalid instruction", 3000),
+  ];
+  const g4 = [...crashes(50, "bad area", 200), ...crashes(50, "illegal instruction", null)];
+  const a = campaignOf("kernel", x86);
+  const across = await compare(a, campaignOf("kernel", g4, { ...APART, spec: { ...saved, arch: "ppc" } }));
+  expect(across.breakdowns.map(({ rows }) => rows)).toMatchObject([
+    [
+      { name: "code: bad access", a: { count: 90, of: 100 }, b: { count: 50, of: 100 }, verdict: "lower" },
+      { name: "code: invalid instruction", a: { count: 10 }, b: { count: 50 }, verdict: "higher" },
+    ],
+    [
+      { name: "code: 0 to 2,999", a: { count: 90, of: 100 }, b: { count: 50, of: 50 } },
+      { name: "code: 3,000 to 9,999", a: { count: 10 }, b: { count: 0 } },
+    ],
+  ]);
+  expect(across.regression).toBe(false);
+  const [causes] = (await compare(a, campaignOf("kernel", x86, APART))).breakdowns;
+  expect(rowOf(causes.rows, "code: NULL pointer")).toMatchObject({ a: { count: 45 }, verdict: "undecided" });
+});
+
 test.each([
   [() => [sample(1, 9), savedCampaign("rocksdb")], "one is a campaign of upset inject, and the other of upset rocksdb"],
   [() => [savedCampaign("diff"), savedCampaign("diff")], "a sweep and no sample"],

@@ -1,6 +1,10 @@
+import type { Breakdown, Classed } from "../../campaign/breakdowns.js";
 import type { Comparing, ComparisonSettings, Measure } from "../../campaign/comparison.js";
 import type { KernelSpec, Target } from "../../schemas/kernel.js";
+import { bucketOf, bucketText, FACETS } from "../../schemas/kernel-facets.js";
 import type { Outcome } from "../../schemas/kernel-outcomes.js";
+import { ARCHITECTURES } from "./arch/architectures.js";
+import { commonCause } from "./arch/causes.js";
 import type { KernelShapes } from "./spec.js";
 
 const FAILURES: Outcome[] = ["FAIL_SILENCE_VIOLATION", "CRASH", "HANG"];
@@ -25,11 +29,47 @@ function measuresOf(target: Target): Measure<KernelShapes>[] {
   return target === "register" ? failures : [activation, ...failures];
 }
 
+function causes(scheme: string, nameOf: (cause: string) => string, note: string): Breakdown<KernelShapes> {
+  return {
+    ...{ title: "Crash causes", scheme, note: `Each is a share of its target's crashes.${note}` },
+    classOf: ({ record: { target, crash } }) =>
+      crash && { group: target, name: nameOf(crash.cause), facet: [FACETS.crashCause(target), crash.cause] },
+  };
+}
+
+const COMMON_CAUSES = causes(
+  "common",
+  commonCause,
+  " A bad access is a NULL pointer, bad paging, a bad area or a bus error. Causes that not every architecture has are other.",
+);
+
+const LATENCIES: Breakdown<KernelShapes> = {
+  title: "Latency from activation to the detection",
+  note: "Each is a share of its target's crashes that have a latency. These are instructions under emulation, not cycles.",
+  classOf({ record: { target, crash } }): Classed | undefined {
+    const latency = crash?.detection_latency ?? undefined;
+    if (latency === undefined) return undefined;
+    const least = Number(bucketOf(latency));
+    return {
+      group: target,
+      name: bucketText(least),
+      rank: least,
+      facet: [FACETS.latency("detection", target), String(least)],
+    };
+  },
+};
+
+function breakdownsOf({ arch }: KernelSpec): Breakdown<KernelShapes>[] {
+  const vocabulary = ARCHITECTURES[arch].causesByConsole.map(([, cause]) => cause).join();
+  return [causes(vocabulary, String, ""), COMMON_CAUSES, LATENCIES];
+}
+
 function settings(spec: KernelSpec): ComparisonSettings<KernelShapes> {
   const { bits, flip, plant, pipeline, faultCpus, setup } = spec;
   return {
     essential: {
       ...{ "--bits": bits, "--no-flip": !flip, "--plant": plant?.place, "--pipeline": pipeline },
+      ...{ "--mask": spec.mask, "--icache": spec.icache ?? false, "--on-access": spec.onAccess ?? false },
       "the number of faults in a run": faultCpus.length === 0 ? [1] : faultCpus.map(({ length }) => length),
     },
     incidental: {
@@ -52,6 +92,7 @@ function settings(spec: KernelSpec): ComparisonSettings<KernelShapes> {
     },
     harmful: FAILURES,
     measures: spec.targets.flatMap(({ name }) => measuresOf(name)),
+    breakdowns: breakdownsOf(spec),
     weighing: { obstacle: "a kernel's faults are drawn by place, with no weights" },
   };
 }
