@@ -1,11 +1,13 @@
 // Whether runs that are really executed give the same records in another order, and with no shortcuts.
-// One QEMU makes all the runs of a pass, which with no shortcuts takes about ten minutes.
+// Each core of the host has one QEMU, which makes all of its share of a pass.
+import { availableParallelism } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import { Store } from "../dist/campaign/store.js";
 import { Testbed } from "../dist/experiments/kernel/testbed.js";
 import { reallyRun } from "../dist/experiments/kernel/trial.js";
 import { type ExportedRun, readRuns } from "../dist/index.js";
 import type { Baseline, Plan } from "../dist/schemas/kernel.js";
+import { sum } from "../dist/stats/sum.js";
 import { check, MAIN, newFolder, timed } from "./measure.ts";
 
 /** Few data faults are activated, so a second campaign has them where the workload is busy. */
@@ -37,6 +39,13 @@ async function repeated({ guest, spec, norm }: Baseline, runs: ExportedRun[], sh
     else console.log(`run ${index} differs:\n  ${JSON.stringify(stored)}\n  ${JSON.stringify(record)}`);
   }
   await testbed.release();
+  return same;
+}
+
+async function pass(baseline: Baseline, runs: ExportedRun[], shortcuts: boolean): Promise<number> {
+  const workers = availableParallelism();
+  const shares = Array.from({ length: workers }, (_, own) => runs.filter((_, place) => place % workers === own));
+  const same = sum(await Promise.all(shares.map((share) => repeated(baseline, share, shortcuts))));
   console.log(`${same} of ${runs.length} are the same ${shortcuts ? "in another order" : "with no shortcuts"}`);
   return same;
 }
@@ -45,14 +54,14 @@ const executed: ExportedRun[] = [];
 const same = { reordered: 0, slow: 0 };
 for (const args of CAMPAIGNS) {
   const dir = newFolder();
-  await timed(process.execPath, [MAIN, "kernel", ...args, "--seed", 1, "-j", 1, "--out", dir]);
+  await timed(process.execPath, [MAIN, "kernel", ...args, "--seed", 1, "--out", dir]);
   const baseline = Store.headerOf(dir).baseline as Baseline;
   const runs = [...readRuns(dir)].filter(isExecuted);
   executed.push(...runs);
   // This mixes the targets too, which the campaign takes one after the other.
   const reordered = runs.toSorted((a, b) => (a.index % 97) - (b.index % 97) || b.index - a.index);
-  same.reordered += await repeated(baseline, reordered, true);
-  same.slow += await repeated(baseline, runs, false);
+  same.reordered += await pass(baseline, reordered, true);
+  same.slow += await pass(baseline, runs, false);
 }
 for (const target of ["code", "stack", "data", "register"]) {
   console.log(`${target}: ${executed.filter((run) => planOf(run).target === target).length} runs`);

@@ -12,6 +12,8 @@ const [OTHER] = process.argv.slice(2);
 if (!OTHER) throw new Error("usage: kernel-speed.ts FOLDER, which holds another build of upset");
 /** In the proportions of the paper's. */
 const FAULTS = "code=105,register=225";
+/** Those that the first release has, so that both builds draw the same faults. */
+const REGISTERS = "cr0 cr2 cr4 eflags cr8 rsp rip fs_base gs_base k_gs_base cr3 efer".split(" ");
 const SAMPLE_EVERY_MS = 2000;
 
 interface Measured {
@@ -32,6 +34,7 @@ async function campaign(main: string, faults: string): Promise<Measured> {
   const dir = newFolder();
   const start = performance.now();
   const args = [main, "kernel", "--target", faults, "--seed", "1", "-j", "1", "--out", dir];
+  args.push(...REGISTERS.flatMap((name) => ["--register", name]));
   const child = spawn(process.execPath, args, { stdio: "ignore" });
   const samples: number[] = [];
   const sampler = setInterval(() => samples.push(workerMib(child.pid as number)), SAMPLE_EVERY_MS);
@@ -46,7 +49,7 @@ async function campaign(main: string, faults: string): Promise<Measured> {
 }
 
 async function measure(name: string, main: string): Promise<Measured> {
-  await campaign(main, "code=1"); // Boots the guest, if need be.
+  await campaign(main, "code=1,register=1"); // Boots the guest, if need be.
   const measured = await campaign(main, FAULTS);
   const { runs, wholeSeconds, runSeconds, workerMib } = measured;
   const executed = runs.filter(({ outcome }) => outcome !== "NOT_ACTIVATED").length;
