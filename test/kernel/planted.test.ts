@@ -51,9 +51,7 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
         faults: [{ ...place, cpu: 0, activation: "executed", after: `0x${plants.invalid}` }],
         crash: { ...place, cause: plants.isInvalid, cpu: 0, exception_latency: 1 },
       });
-      // The handler decides in a small part of the time that it prints for.
       expect(run.crash.detection_latency).toBeGreaterThan(50);
-      expect(run.crash.detection_latency).toBeLessThan(3000);
       expect(run.crash.latency).toBeGreaterThanOrEqual(run.crash.detection_latency);
       expect(run.crash.call_chain.slice(1, 3).map((frame) => frame.split("+")[0])).toEqual(["vfs_write", "ksys_write"]);
       expect(run.faults[0].call_chain).toEqual(run.crash.call_chain);
@@ -68,6 +66,9 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
         crash: { cause: plants.isNull, function: "create_pipe_files" },
       });
       expect(Number(run.crash.address)).toBeLessThan(64);
+      // Most of the way to the crash handler is printing, which the detection leaves out.
+      expect(run.crash.detection_latency).toBeGreaterThan(run.crash.exception_latency);
+      expect(run.crash.detection_latency).toBeLessThan(run.crash.latency / 4);
     });
 
     test("a core that stops is a hang", async () => {
