@@ -18,7 +18,9 @@ export function* readRuns(dir: string): Generator<ExportedRun> {
 /** Writes the report of a campaign, finished or not, and gives its path. By default that is in its folder. */
 export async function report(dir: string, out = join(dir, REPORT_FILE)): Promise<string> {
   using store = Store.openToRead(dir);
-  await writePageAsAsked(out, reportPage(dir, out, store, summaryOf(store)));
+  // Its counts and its runs have to be of one moment, although the campaign may be going on.
+  const pieces = store.inOneCommit(() => reportPage(dir, out, store, summaryOf(store)));
+  await writePageAsAsked(out, pieces);
   return out;
 }
 

@@ -16,6 +16,7 @@ export interface ComparedTable extends Grid {
 const MOST_SETTING_CHARACTERS = 300;
 const SHOWN_PLACES = 10;
 const MOST_TOLD = 4;
+const FATES: Record<string, string> = { SDC: "go unnoticed", CORRUPTION: "are caught", NO_EFFECT: "are absorbed" };
 
 /** B would be taken for the campaign. */
 function compact(value: number): string {
@@ -37,9 +38,8 @@ function points(size: number): string {
 /** What more or less of an outcome means. Only the judged ones make B better or worse. */
 function meaningOf({ verdict, judged, outcome }: Pick<ComparedRow, "verdict" | "judged" | "outcome">): string {
   if (judged) return verdict === "higher" ? "worse" : "better";
-  const amount = verdict === "higher" ? "more" : "fewer";
-  if (outcome === "CORRUPTION") return `${amount} are caught`;
-  return outcome === "NO_EFFECT" ? `${amount} are absorbed` : "not judged";
+  const fate = FATES[outcome ?? ""];
+  return fate ? `${verdict === "higher" ? "more" : "fewer"} ${fate}` : "not judged";
 }
 
 export function verdictText(row: Contrast & Pick<ComparedRow, "judged" | "outcome">): string {
@@ -194,7 +194,7 @@ function changedPlaces(comparison: Comparison, quoted: (name: string) => string)
   const { functions = [], lines = [] } = comparison.places ?? {};
   const textOf = ({ name, row, verdict, a, b, only_in }: ComparedPlace): string =>
     `${verdict === "higher" ? "Worse" : "Better"} in ${quoted(name)}${only_in ? `, which only ${only_in.toUpperCase()} has` : ""}: ` +
-    `${row} in ${counted(a.count, "run")} of A, and ${figure(b.count)} of B`;
+    `${row} in ${figure(a.count)} of A's ${counted(a.of, "run")}, and in ${figure(b.count)} of B's ${figure(b.of)}`;
   return [functions, lines].flatMap((places) => {
     const changed = places.filter(hasChanged);
     const hidden = changed.length - SHOWN_PLACES;

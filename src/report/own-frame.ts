@@ -1,5 +1,6 @@
 // Where in a call chain the program itself begins, above its runtime and the code that reports a failure.
 import { basename } from "node:path";
+import { fileAndLine } from "../campaign/listings.js";
 import { RUNTIME_FUNCTION, RUNTIME_MODULE } from "../host/c-runtime.js";
 
 // biome-ignore format: a table
@@ -20,13 +21,16 @@ const DYING =
 /** A program's own reporters, such as `_serverAssert`, `assert_failed` and PostgreSQL's `ExceptionalCondition`. */
 const REPORTER = /(^|::)(\w*(assert(ion)?(_?fail(ed|ure)?)?|panic)|die|fatal|ExceptionalCondition|\?)$/i;
 
+const ALLOCATOR = /^lib(je|tc|mi)malloc/;
+
 export interface Frame {
   function: string;
   source: string;
 }
 
 function isOwn({ function: name, source }: Frame): boolean {
-  if (RUNTIME_MODULE.test(basename(source).replace(/^.*:\d+$/, "")) || RUNTIME_SOURCE.test(source)) return false;
+  const module = fileAndLine(source) ? "" : basename(source);
+  if (RUNTIME_MODULE.test(module) || ALLOCATOR.test(module) || RUNTIME_SOURCE.test(source)) return false;
   return ![RUNTIME_FUNCTION, DYING, REPORTER].some((pattern) => pattern.test(name));
 }
 

@@ -36,7 +36,7 @@ function programFaultLines(fault: Fault): string[] {
 
 function programParts({ faults, crash, damage }: StoredRun<"inject" | "rocksdb">["record"]): RunPart[] {
   return [
-    [FAULT, faults.flatMap(programFaultLines)],
+    [FAULT, ([] as string[]).concat(...faults.map(programFaultLines))],
     [CRASH, crash?.call_chain ? [`  ${crash.signal}`, ...frameLines(crash.call_chain)] : []],
     ["The damage", damage ? [`  ${damageText(damage)}`] : []],
   ];

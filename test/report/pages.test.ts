@@ -156,7 +156,7 @@ describe.skipIf(!CHROMIUM)(CHROMIUM ? "in Chromium" : "in Chromium (skipped: it 
       "1 run",
     ]);
     expect(await found("44")).toBe("51 runs");
-    expect(await textOf("#search-notes")).toContain("Or open run 44.");
+    expect(await textOf("#search-notes")).toMatch("only the faults in put_44.Or open run 44.");
     expect(await found("put")).toBe("5 runs");
     await click("#search-notes a");
     expect(await textOf("#found")).toBe("51 runs");
@@ -320,7 +320,7 @@ describe.skipIf(!CHROMIUM)(CHROMIUM ? "in Chromium" : "in Chromium (skipped: it 
       expect(await textOf("header")).toMatch(/B is a regression.*estimates.*95% confidence.*catches more.*no harm/s);
       const rows = await textsOf("[data-table=lines] tbody tr");
       expect(rows).toEqual([
-        expect.stringMatching(/^db.c:3 s \+= x;2 .*70 .*worse/),
+        expect.stringMatching(/^db.c:3 s \+= x;2 of 200 .*70 of 200 .*worse/),
         expect.stringMatching(/^db.c:7 a = b;20 .*better/),
       ]);
       await page.setViewportSize(PHONE);
@@ -350,7 +350,7 @@ describe.skipIf(!CHROMIUM)(CHROMIUM ? "in Chromium" : "in Chromium (skipped: it 
       await report(a);
       const page = await openComparison(b, a);
       expect(await textOf("header")).toMatch(/B is a regression: code: CRASH.*after upset report/s);
-      expect(await textOf("[data-table=functions] tbody")).toMatch(/^sys_0 code: CRASH040 .*worse/);
+      expect(await textOf("[data-table=functions] tbody")).toMatch(/^sys_0 code: CRASH0 of 12040 of 120 .*worse/);
       await page.click("[data-table=functions] .count");
       await soon(() => textOf("#found")).toBe("40 runs");
     });

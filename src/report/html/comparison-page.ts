@@ -80,11 +80,11 @@ function placeRow(comparison: Comparison, place: ComparedPlace, field: string, r
   const scale = judgedScale(comparison, row);
   const remarks = [judged.length > 1 && row, only_in && `only in ${only_in.toUpperCase()}`, text].filter(Boolean);
   const sides = SIDES.map((side): DrawnCell => {
-    const { count, value } = place[side];
+    const { count, of, value } = place[side];
     const link = countLink({ count, runs: filter && { ...filter, [field]: known_as[side] } }, reports[side]);
     const amount =
       scale.value === percent ? percent(value) : `${comparison.exact ? "" : "about "}${scale.value(value)}`;
-    return { content: [link, count > 0 && small(amount)], key: count };
+    return { content: [link, ` of ${figure(of)}`, count > 0 && small(amount)], key: count };
   });
   const verdict = verdictText({ ...place, runs_needed: undefined, judged: true });
   const isUnsure = place.verdict === "undecided" && place.difference.value !== 0;
@@ -152,15 +152,16 @@ function reportLink(side: string, dir: string, href: string): Markup {
   return markup`<li>${side} is ${code(dir)}: <a href="${href}">its report</a>.${!isCurrent && cure}</li>`;
 }
 
-function settingsSections(comparison: Comparison): Section[] {
+function settingsSections(comparison: Comparison, caveats: readonly string[]): Section[] {
   const rows = comparedSettings(comparison)
     .slice(1)
     .map(([name, ...values]) => ({ cells: [{ content: name }, ...values.map((value) => ({ content: code(value) }))] }));
   const columns = [{ head: "setting" }, ...["A", "B"].map((head) => ({ head, holds: "text" as const }))];
   const differences = rows.length > 0 && table({ id: "settings", columns, rows, className: "sides" });
+  const notes = comparisonNotes(comparison).filter((text) => !caveats.includes(text));
   const plots =
     "Each plot shows B less A with its interval. The dashed line is no difference, and to its right B has more.";
-  return [{ title: "Settings and notes", body: [differences, [...comparisonNotes(comparison), plots].map(note)] }];
+  return [{ title: "Settings and notes", body: [differences, [...notes, plots].map(note)] }];
 }
 
 /** `path` is where the page will be. Its links to the two reports hold as long as all three move together. */
@@ -180,7 +181,7 @@ ${verdictInWords(comparison).map((text) => markup`<p>${text}</p>`)}${caveats.map
     sections: [
       ...placeSections(comparison, reports),
       ...comparedTables(comparison).map((each) => totalsSection(each, reports)),
-      ...settingsSections(comparison),
+      ...settingsSections(comparison, caveats),
     ],
   });
 }

@@ -17,7 +17,7 @@ import { type ListedLine, type Listing, listingTable } from "./common/listing.js
 import { PACKS, type Pane } from "./common/packed.js";
 import { figures, type Row, table } from "./common/table.js";
 import { jsonPack } from "./parts.js";
-import type { Bin, RunIndex, Site } from "./run-index.js";
+import { type Bin, OTHERS, type RunIndex, type Site } from "./run-index.js";
 
 /** Lines around each one that took a fault. */
 const CONTEXT = 4;
@@ -106,6 +106,7 @@ export class Listings {
     const ofSources = index.bins(FIELDS.line).filter((bin) => this.#keptFile(siteOf(bin)) !== undefined);
     const marked = new Map<string, Bin[]>();
     for (const bin of [...ofSources, ...index.bins(FIELDS.instruction)]) {
+      if (bin.value === OTHERS) continue;
       const key = this.#keyOf(siteOf(bin));
       if (!marked.get(key)?.push(bin)) marked.set(key, [bin]);
     }
@@ -167,7 +168,7 @@ export class Listings {
       title: this.#titleOf(site),
       field: source ? FIELDS.line : FIELDS.instruction,
       heads: this.#heads,
-      lines: lines.flatMap((line, at) => (isShown[at] ? listed(line, at) : [])),
+      lines: lines.map((line, at) => isShown[at] === 1 && listed(line, at)).filter((line) => line !== false),
       warning: source?.isNewer ? "This file is newer than the binary, so its lines may have moved." : undefined,
     };
   }

@@ -29,7 +29,7 @@ function allowed(text: string): string {
 }
 
 export function pack(name: string, data: string | Uint8Array): Markup {
-  const packed = new Markup(gzipSync(data, { level: 2 }).toString("base64"));
+  const packed = new Markup(gzipSync(data, { level: 1 }).toString("base64"));
   return markup`<script type="text/plain" class="pack" data-name="${name}">${packed}</script>\n`;
 }
 

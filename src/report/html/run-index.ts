@@ -9,7 +9,7 @@ import { jsonPack } from "./parts.js";
 
 /** What programs print can vary without end, and memory must not. */
 const MOST_VALUES = 200_000;
-const OTHERS = "(all further ones)";
+export const OTHERS = "(all further ones)";
 
 export type Site = Pick<Fault, "function" | "module" | "source" | "offset" | "instruction">;
 
@@ -29,6 +29,12 @@ export interface Bin {
   first: IndexedRun;
   /** Among the listed runs. */
   positions: number[];
+}
+
+function countsOfOne(outcome: string): Counts {
+  const counts: Counts = {};
+  counts[outcome] = 1;
+  return counts;
 }
 
 export class RunIndex {
@@ -72,10 +78,12 @@ export class RunIndex {
     }
     const shown = oneLine(text);
     const value = bins.size < MOST_VALUES || bins.has(shown) ? shown : OTHERS;
-    let bin = bins.get(value);
+    const bin = bins.get(value);
     if (!bin) {
-      bin = { value, counts: {}, total: 0, first: run, positions: [] };
-      bins.set(value, bin);
+      // An empty array would grow by sixteen places, and most bins of a large campaign stay at one.
+      const positions = position === undefined ? [] : [position];
+      bins.set(value, { value, counts: countsOfOne(run.outcome), total: 1, first: run, positions });
+      return;
     }
     bin.counts[run.outcome] = (bin.counts[run.outcome] ?? 0) + 1;
     bin.total++;

@@ -51,7 +51,8 @@ export function readRuns(dir: string, store: Store, fieldsOf: (run: FacetedRun) 
     // One that is not counted has no field by which a table's link could find it.
     const isCounted = run.index < end;
     const failure = isCounted ? failureOf(run) : undefined;
-    const fields: Fields = isCounted ? Object.assign({}, run.facets, fieldsOf(run)) : {};
+    const fields: Fields = isCounted ? fieldsOf(run) : {};
+    if (isCounted) for (const facet in run.facets) fields[facet] ??= run.facets[facet];
     fields[FIELDS.outcome] = isCounted ? run.outcome : `${run.outcome}, not counted`;
     fields[FIELDS.failure] = failure;
     if (isRegression(run)) fields[FIELDS.regression] = YES;

@@ -48,7 +48,8 @@ small, .faint { color: var(--faint); }
 .notice.alarm { border-color: var(--alarm); background: var(--alarm-shade); font-weight: 600; }
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 0 3rem; }
 .steps { display: flex; flex-wrap: wrap; gap: .3rem 1.5rem; }
-.story { display: grid; grid-template-columns: minmax(0, 1fr) 22rem; gap: 0 2rem; }
+.story { display: grid; grid-template-columns: minmax(0, 1fr) 22rem; grid-template-rows: auto 1fr; gap: 0 2rem; }
+.story aside { grid-area: 1 / 2 / 3; }
 @media (max-width: 60rem) { .story { display: block; } }`;
 
 const CONTROLS = `

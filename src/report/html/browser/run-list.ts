@@ -3,7 +3,7 @@ import { FIELDS, NONE } from "../../../campaign/run-filter.js";
 import { type Content, type Markup, markup } from "../../markup.js";
 import { counted, figure } from "../../text.js";
 import { KEYS, pageKey, RUNS, runHref } from "../common/address.js";
-import { breakable, note, notice, type SortKey, small } from "../common/cells.js";
+import { breakable, code, note, notice, type SortKey, small } from "../common/cells.js";
 import type { Settings } from "../common/packed.js";
 import { type Column, type Row, rowMarkup, table } from "../common/table.js";
 import { adjust, address as currentAddress, go } from "./history.js";
@@ -14,6 +14,7 @@ import { naturalKey, type Rows, showTable } from "./tables.js";
 
 const PAGE_SIZE = 25;
 const MOST_DETAIL_CHARACTERS = 160;
+const MOST_SUGGESTED = 8;
 const FIRST_PAGE = { [pageKey(RUNS)]: undefined };
 
 function columnsOf(settings: Settings): Column[] {
@@ -113,6 +114,19 @@ function terms(address: URLSearchParams): Content {
     });
 }
 
+/** For one who has typed a part of a name. */
+async function functionsLike(address: URLSearchParams, text: string): Promise<Content> {
+  const names = [...(await field(FIELDS.function)).keys()].filter((name) => name.includes(text));
+  if (names.length === 0 || names.length > MOST_SUGGESTED) return undefined;
+  const hrefOf = (name: string): string =>
+    changedHref(address, (to) => {
+      to.set(KEYS.text, name);
+      to.delete(KEYS.anywhere);
+    });
+  const links = names.map((name, at) => markup`${at > 0 && ", "}<a href="${hrefOf(name)}">${code(name)}</a>`);
+  return markup`<p>Or list only the faults in ${links}.</p>`;
+}
+
 async function searchNotes(address: URLSearchParams, { namedField }: Selection): Promise<Content> {
   const text = textIn(address);
   if (text === "") return undefined;
@@ -127,6 +141,7 @@ async function searchNotes(address: URLSearchParams, { namedField }: Selection):
         ? `These are the runs that mention it, among the ${figure(searched)} whose stories this page has room for.`
         : "These are the runs that mention it anywhere.",
     ),
+    await functionsLike(address, text),
     /^\d+$/.test(text) &&
       numbers.includes(Number(text)) &&
       markup`<p>Or open <a href="${runHref(Number(text))}">run ${text}</a>.</p>`,

@@ -110,7 +110,8 @@ ${fieldsOf<[string]>(story, "alarm").map(([text]) => notice(code(text), true))}
 ${await steps(settings, address, position)}
 <div class="story"><div>${titled("text")}
 ${differences.length > 0 && sidesTable("differences", differences)}
-${fieldsOf<[string]>(story, "note").map(([text]) => note(text))}${titled("log")}</div>
+${fieldsOf<[string]>(story, "note").map(([text]) => note(text))}</div>
 <aside><h3>Commands</h3>${folderCommands(commandsFor(settings, number, outcome, files ?? []))}
-${filesOf(number, files)}${await likeIt(settings, position)}</aside></div>`;
+${filesOf(number, files)}${await likeIt(settings, position)}</aside>
+<div>${titled("log")}</div></div>`;
 }
