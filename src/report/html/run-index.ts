@@ -8,7 +8,8 @@ import { PACKS, type Postings, toGaps } from "./common/packed.js";
 import { jsonPack } from "./parts.js";
 
 /** What programs print can vary without end, and memory must not. */
-const MOST_VALUES = 200_000;
+const MOST_VALUES = 100_000;
+const IN_A_PART = 20_000;
 export const OTHERS = "(all further ones)";
 
 export type Site = Pick<Fault, "function" | "module" | "source" | "offset" | "instruction">;
@@ -27,66 +28,83 @@ export interface Bin {
   counts: Counts;
   total: number;
   first: IndexedRun;
-  /** Among the listed runs. */
-  positions: number[];
+  /** Among the bins of its field. */
+  id: number;
 }
 
-function countsOfOne(outcome: string): Counts {
-  const counts: Counts = {};
-  counts[outcome] = 1;
-  return counts;
+/** It packs its pairs as they come, as a million runs would not fit in memory otherwise. */
+class PackedPostings {
+  readonly #packs: Markup[] = [];
+  #loose: Postings = [[], []];
+
+  constructor(readonly nameOf: (part: number) => string) {}
+
+  add(key: number, value: number): void {
+    this.#loose[0].push(key);
+    if (this.#loose[1].push(value) === IN_A_PART) this.#pack();
+  }
+
+  packs(): Markup[] {
+    if (this.#loose[0].length > 0) this.#pack();
+    return this.#packs;
+  }
+
+  #pack(): void {
+    const [keys, values] = this.#loose;
+    this.#packs.push(jsonPack<Postings>(this.nameOf(this.#packs.length), [toGaps(keys), values]));
+    this.#loose = [[], []];
+  }
 }
 
 export class RunIndex {
-  readonly #listed: number[] = [];
-  readonly #fields = new Map<string, Map<string, Bin>>();
+  readonly #runs = new PackedPostings(PACKS.runs);
+  readonly #fields = new Map<string, { bins: Map<string, Bin>; postings: PackedPostings }>();
+  #listed = 0;
 
   /** A run that is not listed is only counted. */
   add(run: IndexedRun, fields: Fields, isListed: boolean): void {
-    const position = isListed ? this.#listed.push(run.index) - 1 : undefined;
+    if (isListed) this.#runs.add(run.index, 0);
+    const position = isListed ? this.#listed++ : undefined;
     for (const field in fields) {
       const values = fields[field];
       if (typeof values === "string") this.#put(field, values, run, position);
-      else for (const value of values ?? []) this.#put(field, value, run, position);
+      else if (values) for (const value of values) this.#put(field, value, run, position);
     }
   }
 
   bins(field: string): Bin[] {
-    return [...(this.#fields.get(field)?.values() ?? [])];
+    return [...(this.#fields.get(field)?.bins.values() ?? [])];
   }
 
   count(field: string, value: string): number {
-    return this.#fields.get(field)?.get(oneLine(value))?.total ?? 0;
+    return this.#fields.get(field)?.bins.get(oneLine(value))?.total ?? 0;
   }
 
   packs(): Markup[] {
-    const fields = [...this.#fields].map(([field, bins]) =>
-      jsonPack<Postings>(PACKS.field(field), [
-        [...bins.keys()],
-        [...bins.values()].map(({ positions }) => toGaps(positions)),
-      ]),
-    );
-    return [jsonPack(PACKS.runs, toGaps(this.#listed)), ...fields];
+    const fields = [...this.#fields].flatMap(([field, { bins, postings }]) => [
+      jsonPack(PACKS.values(field), [...bins.keys()]),
+      ...postings.packs(),
+    ]);
+    return [...this.#runs.packs(), ...fields];
   }
 
-  #put(field: string, text: string, run: IndexedRun, position: number | undefined): void {
+  #put(name: string, text: string, run: IndexedRun, position: number | undefined): void {
     if (text === NONE) return;
-    let bins = this.#fields.get(field);
-    if (!bins) {
-      bins = new Map();
-      this.#fields.set(field, bins);
+    let field = this.#fields.get(name);
+    if (!field) {
+      field = { bins: new Map(), postings: new PackedPostings((part) => PACKS.postings(name, part)) };
+      this.#fields.set(name, field);
     }
+    const { bins, postings } = field;
     const shown = oneLine(text);
     const value = bins.size < MOST_VALUES || bins.has(shown) ? shown : OTHERS;
-    const bin = bins.get(value);
+    let bin = bins.get(value);
     if (!bin) {
-      // An empty array would grow by sixteen places, and most bins of a large campaign stay at one.
-      const positions = position === undefined ? [] : [position];
-      bins.set(value, { value, counts: countsOfOne(run.outcome), total: 1, first: run, positions });
-      return;
+      bin = { value, counts: {}, total: 0, first: run, id: bins.size };
+      bins.set(value, bin);
     }
     bin.counts[run.outcome] = (bin.counts[run.outcome] ?? 0) + 1;
     bin.total++;
-    if (position !== undefined) bin.positions.push(position);
+    if (position !== undefined) postings.add(position, bin.id);
   }
 }

@@ -16,6 +16,7 @@ const STORIES = { inAll: 100_000, ofAnOutcome: 20_000 };
 const LISTED = { inAll: 1_000_000, ofAnOutcome: 200_000 };
 /** Of each group of failures. */
 const EXAMPLES = 3;
+const MOST_SHARED_TEXTS = 10_000;
 
 export interface ReadRuns {
   index: RunIndex;
@@ -23,17 +24,26 @@ export interface ReadRuns {
   whyPartial: string | undefined;
 }
 
-function indexed(run: FacetedRun): IndexedRun {
-  const { index, outcome, record } = run;
+/** The index keeps very many of these, so they share their texts, and only an example has its detail. */
+function indexed(run: FacetedRun, isExample: boolean, texts: Map<string, string>): IndexedRun {
+  const { index, outcome } = run;
+  const detail = isExample ? run.record.detail : undefined;
   const fault = run.kind === "inject" || run.kind === "rocksdb" ? run.record.faults[0] : undefined;
-  if (!fault) return { index, outcome, detail: record.detail };
-  const { module, source, offset, instruction } = fault;
-  return {
-    index,
-    outcome,
-    detail: record.detail,
-    site: { function: fault.function, module, source, offset, instruction },
+  if (!fault) return { index, outcome, detail };
+  const shared = (text: string): string => {
+    const known = texts.get(text);
+    if (known === undefined && texts.size < MOST_SHARED_TEXTS) texts.set(text, text);
+    return known ?? text;
   };
+  const { module, source, offset, instruction } = fault;
+  const site = {
+    function: shared(fault.function),
+    module: module && shared(module),
+    source,
+    offset,
+    instruction: shared(instruction),
+  };
+  return { index, outcome, detail, site };
 }
 
 /** `fieldsOf` gives those of the campaign's kind. It is asked for each counted run, in order. */
@@ -41,6 +51,7 @@ export function readRuns(dir: string, store: Store, fieldsOf: (run: FacetedRun) 
   const [index, stories] = [new RunIndex(), new Stories(dir, store)];
   const end = store.firstMissing();
   const seen: Counts = {};
+  const texts = new Map<string, string>();
   let [read, listed] = [0, 0];
   for (const run of shownRuns(store)) {
     const ofOutcome = (seen[run.outcome] ?? 0) + 1;
@@ -57,11 +68,12 @@ export function readRuns(dir: string, store: Store, fieldsOf: (run: FacetedRun) 
     fields[FIELDS.failure] = failure;
     if (isRegression(run)) fields[FIELDS.regression] = YES;
     if (stories.explained.has(run.index)) fields[FIELDS.explained] = YES;
+    const isExample = failure !== undefined && index.count(FIELDS.failure, failure) < EXAMPLES;
     if (isWithin(STORIES)) {
       fields[HAS_STORY] = YES;
-      stories.add(run, failure !== undefined && index.count(FIELDS.failure, failure) < EXAMPLES);
+      stories.add(run, isExample);
     }
-    index.add(indexed(run), fields, isWithin(LISTED));
+    index.add(indexed(run, isExample, texts), fields, isWithin(LISTED));
     if (isWithin(LISTED)) listed++;
   }
   const whyPartial =

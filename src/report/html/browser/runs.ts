@@ -2,7 +2,7 @@
 import { NONE } from "../../../campaign/run-filter.js";
 import { fromGaps, PACKS, type Postings } from "../common/packed.js";
 import { BETWEEN_STORIES, decodeStory, HAS_STORY, STORIES_IN_A_PACK, type StoryPart } from "../common/story.js";
-import { hasPack, packedJson, packedText, remembered } from "./packs.js";
+import { hasPack, packedJson, packedText, remembered, unpacked } from "./packs.js";
 
 /** The positions of the runs that have each value. */
 export type Field = Map<string, number[]>;
@@ -11,16 +11,30 @@ const fields = new Map<string, Promise<Field>>();
 const columns = new Map<string, Promise<(string[] | undefined)[]>>();
 let numbers: Promise<number[]> | undefined;
 
+/** The parts of a list, with their keys restored. */
+function postings(nameOf: (part: number) => string): Promise<Postings[]> {
+  const parts: Promise<Postings>[] = [];
+  while (hasPack(nameOf(parts.length))) {
+    const packed: Promise<Postings> = unpacked(nameOf(parts.length)).json();
+    parts.push(packed.then(([gaps, values]) => [fromGaps(gaps), values]));
+  }
+  return Promise.all(parts);
+}
+
 /** By position. */
 export function runNumbers(): Promise<number[]> {
-  numbers ??= packedJson<number[]>(PACKS.runs).then(fromGaps);
+  numbers ??= postings(PACKS.runs).then((parts) => parts.flatMap(([keys]) => keys));
   return numbers;
 }
 
 export function field(name: string): Promise<Field> {
   return remembered(fields, name, async () => {
-    const [values, runs] = hasPack(PACKS.field(name)) ? await packedJson<Postings>(PACKS.field(name)) : [[], []];
-    return new Map(values.map((value, at) => [value, fromGaps(runs[at] ?? [])]));
+    const values = hasPack(PACKS.values(name)) ? await packedJson<string[]>(PACKS.values(name)) : [];
+    const entries = values.map((value): [string, number[]] => [value, []]);
+    for (const [positions, ids] of await postings((part) => PACKS.postings(name, part))) {
+      for (const [at, position] of positions.entries()) entries[ids[at] as number]?.[1].push(position);
+    }
+    return new Map(entries);
   });
 }
 

@@ -3,10 +3,12 @@ import type { Listing } from "./listing.js";
 
 export const PACKS = {
   settings: "settings",
-  /** The numbers of the listed runs, as gaps. Other packs name a run by its position among these. */
-  runs: "runs",
-  /** Its pack is `Postings`. */
-  field: (name: string): string => `field ${name}`,
+  /** `Postings` whose keys are the numbers of the listed runs. Other packs name a run by its position among these. */
+  runs: (part: number): string => `runs ${part}`,
+  /** The values of a field. */
+  values: (field: string): string => `values of ${field}`,
+  /** `Postings` whose keys are positions, each with the index of a value that the run has. */
+  postings: (field: string, part: number): string => `postings ${part} of ${field}`,
   stories: (number: number): string => `stories ${number}`,
   /** Its pack is a `Breakdown`. */
   rows: (table: string): string => `rows ${table}`,
@@ -15,8 +17,8 @@ export const PACKS = {
   download: (name: string): string => `download ${name}`,
 };
 
-/** The values of a field, and for each the positions of its runs, as gaps. */
-export type Postings = [values: string[], runs: number[][]];
+/** One part of a long list of pairs. The keys ascend, and are stored as gaps. */
+export type Postings = [keys: number[], values: number[]];
 
 export type Pane = { title: string } & ({ html: string } | { listing: Listing });
 
