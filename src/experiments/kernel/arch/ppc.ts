@@ -47,8 +47,6 @@ export const PPC: Architecture = {
   machine: ["-M", "mac99,graphics=off", "-cpu", "7455"],
   kernelLine: "console=ttyS0",
   memoryMib: 128,
-  restoresInPlace: true,
-  reloadsKernel: true,
   whySingleCore: "QEMU's mac99, the one board with a G4, has a single processor",
   sourceBuild: {
     arch: "powerpc",
