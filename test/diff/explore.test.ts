@@ -74,7 +74,7 @@ test("a seed gives the same scenarios at any -j, and across an interruption", as
 });
 
 test("its saved suite gives the same outcomes", async () => {
-  const { runs } = await diff(NEW, OLD, ["--suite", suite, "--only", "-b"], 1);
+  const { runs } = await diff(NEW, OLD, ["--suite", suite, "--only", "-b", "--repeat", 1], 1);
   const outcomes = new Map(explored.runs.map(({ scenario, outcome }) => [scenario, outcome]));
   expect(runs.length).toBeGreaterThan(3);
   expect(runs.map(({ outcome }) => outcome)).toEqual(runs.map(({ scenario }) => outcomes.get(scenario)));

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runsToConfirm, suspectedCosts } from "../../src/experiments/differential/cost.ts";
+import { shareCause } from "../../src/experiments/differential/kinship.ts";
 import { titleOf } from "../../src/experiments/differential/title.ts";
 import { diff, namesOf, reproduce } from "../support/diff.ts";
 import { fileOf } from "../support/inject.ts";
@@ -44,6 +45,28 @@ test("one cause is one finding, and its offered entries excuse it and no other",
   expect(worse.summary.outcome_counts).toMatchObject({ ALLOW: 2, DIFF: 4 });
 });
 
+test("among explored scenarios, one that only adds to another's needs has its cause, unless it says otherwise", () => {
+  const failing = (needs, said = "", status = 1) => ({
+    ...{ needs, scenario: { lane: "local" } },
+    differences: [difference("exit", status, 0), ...(said ? [difference("stderr", said, "")] : [])],
+  });
+  const plain = failing(["-n"], "not replacing it");
+  expect(shareCause(plain, failing(["-n", "-v"]), true)).toBe(true);
+  expect(shareCause(plain, failing(["-n", "-v"], "", 2), true)).toBe(false);
+  expect(shareCause(plain, failing(["-n", "-v"], "out of memory"), true)).toBe(false);
+  expect(shareCause(plain, failing(["-v"]), true)).toBe(false);
+});
+
+test("a difference that shows only beside a commoner one is a finding of its own", async () => {
+  const [a, b] = ['echo new > f; [ "$1" != --own ] || chmod 600 f', "echo old > f"];
+  const flags = ["--record", "tool; rm f; tool -x; rm f; tool --own", "--input", fileOf("unused", "")];
+  const { summary } = await diff(a, b, flags, 1);
+  expect(summary.findings.map(({ count, title }) => [count, title])).toEqual([
+    [2, 'A leaves "new\\n" in f where B leaves "old\\n"'],
+    [1, "with --own, A leaves 0600 as the mode of f where B leaves 0644"],
+  ]);
+});
+
 test("a short scenario is repeated until its ratio is no noise", () => {
   const costs = (...times) => times.map((ms) => ({ memory: 1, cpu: ms, wall: 1 }));
   expect(runsToConfirm(costs(28, 30), costs(5, 5))).toBe(11);
@@ -53,7 +76,7 @@ test("a short scenario is repeated until its ratio is no noise", () => {
 });
 
 test("a slowdown far under 250 ms is a regression with --cost, and a caveat without", async () => {
-  const slow = "i=0; while [ $((i += 1)) -lt 25000 ]; do :; done";
+  const slow = "i=0; while [ $((i += 1)) -lt 15000 ]; do :; done";
   const measured = await diff(slow, "true", ["--cost"], 1);
   expect(namesOf(measured.run)).toContain("cpu");
   expect((await reproduce(measured)).status).toBe(1);

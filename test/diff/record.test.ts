@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { runDiff } from "../../dist/index.js";
@@ -39,19 +39,18 @@ beforeAll(async () => {
   recorded = { dir, summary: readJson(dir, "summary.json"), runs: await exported(dir) };
 });
 
-function printedIn(runs) {
-  return runs.slice(0, CALLS.length).map(({ differences }) => differences.map(({ a }) => a).join());
-}
-
 test("each call is a scenario, with its arguments, variables, stdin, folder and the files of that moment", async () => {
-  expect(printedIn(recorded.runs)).toEqual(CALLS.map(([, printed]) => printed));
+  const shown = recorded.runs.slice(0, CALLS.length).map(({ differences }) => differences.map(({ a }) => a).join());
+  expect(shown).toEqual(CALLS.map(([, printed]) => printed));
   expect(recorded.runs.slice(CALLS.length).map(({ outcome }) => outcome)).toEqual(["OK", "SKIP", "SKIP"]);
   expect((await reproduce(recorded)).status).toBe(1);
 });
 
 test("its saved suite shows the same", async () => {
-  const { runs } = await diff(A, B, ["--suite", suite], 1);
-  expect(printedIn(runs)).toEqual(printedIn(recorded.runs));
+  const { dir } = await diff(A, A, ["--suite", suite, "--keep", "--repeat", 1]);
+  for (const [index, [, printed]] of CALLS.entries()) {
+    expect(readFileSync(join(dir, `run_0000${index}/a.txt`), "utf8")).toContain(`stdout : ${printed}\n`);
+  }
 });
 
 test("a command that never calls the build is refused, with what to do", async () => {

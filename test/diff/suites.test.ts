@@ -1,8 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { runDiff, UsageError } from "../../dist/index.js";
 import { diff, script } from "../support/diff.ts";
-import { newFolder } from "../support/folders.ts";
+import { newFolder, newPath } from "../support/folders.ts";
 import { fileOf } from "../support/inject.ts";
 import { campaign, ROOT, refusal, upset } from "../support/upset.ts";
 
@@ -108,11 +109,13 @@ test.each([
     /l\/f lies under something that is not a folder/,
   ],
   [`${ONE}matrix = [${'["a", "b", "c", "d"],'.repeat(20)}]`, /makes \d+ scenarios, and the most is 100000/],
+  [`${ONE}tree = [{ path = "f", from = "absent" }]`, /"f" is "from" .*absent, and there is no such file/],
+  [`${ONE}tree = [{ path = "f", from = "suite.toml", text = "x" }]`, /"from" a file, and so takes no "text"/],
   [`ignore = "("\n${ONE}`, /"ignore" 1 must be a regular expression/],
 ])("mistake %# in a suite is named", async (text, reason) => {
-  expect(await refusal(["--a", tool, "--b", tool, "--suite", fileOf("suite.toml", text)], { command: "diff" })).toMatch(
-    reason,
-  );
+  const started = runDiff({ a: tool, b: tool, suite: fileOf("suite.toml", text), out: newPath() });
+  await expect(started).rejects.toThrow(UsageError);
+  await expect(started).rejects.toThrow(reason);
 });
 
 test.each([

@@ -38,6 +38,7 @@ function messageIn({ differences }: Shrunk): string | undefined {
 }
 
 function kindOf({ differences: [main] }: Shrunk): string | undefined {
+  if (main?.observable === "exit") return `exit ${main.a} ${main.b}`;
   return main && (isData(main) ? "data" : main.observable);
 }
 
@@ -54,7 +55,8 @@ export function shareCause(x: Shrunk, y: Shrunk, isMachineMade: boolean): boolea
   if (messageIn(x) !== undefined && messageIn(x) === messageIn(y)) return true;
   if (isMachineMade && areTheSameInDetail(x, y)) return true;
   const isWithin = isMachineMade && x.needs.length > 0 && x.needs.every((need) => y.needs.includes(need));
-  if (isWithin && x.differences[0]?.observable !== "exit" && kindOf(x) === kindOf(y)) return true;
+  const areToldApart = x.differences[0]?.observable === "exit" && [x, y].every((each) => complaintIn(each.differences));
+  if (isWithin && kindOf(x) === kindOf(y) && !areToldApart) return true;
   if (x.needs.join("\0") !== y.needs.join("\0") || x.scenario.lane !== y.scenario.lane) return false;
   if (isMachineMade && kindOf(x) === "stderr" && kindOf(y) === "stderr") return true;
   if (x.needs.length === 0 && !isMachineMade && x.scenario.sweep !== y.scenario.sweep) return false;

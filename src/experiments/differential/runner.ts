@@ -4,6 +4,7 @@ import { lastAtMost } from "../../host/sorted.js";
 import type { Build, DiffBaseline, Difference } from "../../schemas/differential.js";
 import type { Scenario } from "../../schemas/scenario.js";
 import { type Inspection, inspect } from "./inspection.js";
+import { isData } from "./kinship.js";
 import { isText, type Sample } from "./observation.js";
 import { shrink } from "./shrink.js";
 import type { DiffRequest, DiffResult, DiffShapes, DiffVerdict, Explorer } from "./spec.js";
@@ -84,10 +85,12 @@ export class DiffRunner<Spec> implements Runner<DiffShapes<Spec>> {
     const inFocus = (all: Difference[]): Difference[] =>
       all.filter(({ observable }) => (focus ?? observable) === observable);
     const found = { ...whole, differences: inFocus(whole.differences) };
-    // An explorer's options and data change the wording of an output, and leave its cause as it is.
-    const isLoose = (main?: Difference): boolean => recipe !== undefined && isText(main?.observable ?? "");
-    const signOf = (differences: Difference[]): string | undefined =>
-      isLoose(differences[0]) ? differences[0]?.observable : symptomOf(differences);
+    // An explorer's options and data change the wording of an output and where it goes, and leave its cause as it is.
+    const signOf = (differences: Difference[]): string => {
+      const main = differences[0] as Difference;
+      if (recipe && isData(main)) return "data";
+      return recipe && isText(main.observable) ? main.observable : symptomOf(differences);
+    };
     const sign = signOf(found.differences);
     const shows = (candidate: Scenario, a?: Build): boolean => {
       const trial = this.#trial(baseline, candidate, a);
