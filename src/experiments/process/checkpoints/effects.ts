@@ -50,8 +50,8 @@ const TIMELESS = [
   /^\/proc\/self\/(maps|cmdline|environ|auxv|mounts|mountinfo|cgroup|limits|fd)$/,
   /^\/sys\/(devices\/system\/(cpu|node)|kernel\/mm|fs\/selinux)(\/|$)/,
 ];
-/** glibc sizes a stream's buffer with the one, and Node tidies its streams with the other. Neither uses a time. */
-const STREAM_FUNCTION = /^(_IO_file_doallocate$|_ZN4node10ResetStdioEv)/;
+/** glibc sizes a stream's buffer, and Node learns the kinds of its streams and tidies them. None uses a time. */
+const STREAM_FUNCTION = /^(_IO_file_doallocate$|uv_guess_handle$|_ZN4node10ResetStdioEv)/;
 const OUTSIDE: Effect = { isInherited: false, gives: [], needs: [], isOutside: true };
 
 const RULES_BY_CALL = new Map<SystemCall | undefined, Rule[]>();
