@@ -1,8 +1,10 @@
 // Whether untraced processes are at rest, from what /proc says of their threads.
 import { readdirSync } from "node:fs";
 import { ThreadFiles } from "../../../host/proc.js";
+import { waitsEndlessly } from "./endless-waits.js";
 
 interface Watched {
+  pid: number;
   files: ThreadFiles;
   /** Its time on a processor, when it was last seen at rest. The rest can change only if that does. */
   ran: string | undefined;
@@ -34,7 +36,7 @@ export class Activity implements Disposable {
     const visit = (pid: number, id: number): boolean => {
       if (seen.has(id)) return true;
       const thread = this.#threads.get(id) ?? {
-        ...{ files: new ThreadFiles(pid, id), ran: undefined, children: [], threads: [] },
+        ...{ pid, files: new ThreadFiles(pid, id), ran: undefined, children: [], threads: [] },
       };
       this.#threads.set(id, thread);
       seen.set(id, thread);
@@ -47,6 +49,11 @@ export class Activity implements Disposable {
     for (const [id, { files }] of this.#threads) if (!seen.has(id)) files[Symbol.dispose]();
     this.#threads = seen;
     return parts.join();
+  }
+
+  /** Of the threads that the last signature covers. */
+  get haveNoTimeouts(): boolean {
+    return [...this.#threads.values()].every(({ pid, files }) => waitsEndlessly(pid, files));
   }
 
   #isAtRest(pid: number, thread: Watched): boolean {

@@ -100,6 +100,11 @@ export class Clients implements Outsiders, Disposable {
     return undefined;
   }
 
+  /** While they rest: whether only the server can wake any of them. */
+  get haveNoTimeouts(): boolean {
+    return this.#activity.haveNoTimeouts;
+  }
+
   onEnd(pid: number, ending: Ending): void {
     const client = this.#started.get(pid);
     if (client) client.end = clientEndOf(ending);

@@ -43,9 +43,13 @@ export class Lockstep implements Outside {
     if (lifeCycle.step(this.#tracee, this.#listener, time)) return { passedNs: 0, hasNews: true };
 
     const wantedNs = leftNs();
-    const hasClients = lifeCycle.session.clients.pids.length > 0;
-    if (!hasClients) return wantedNs === Infinity ? undefined : { passedNs: wantedNs, hasNews: false };
-    // A client may be asleep, or waiting for the server's own timer. Only real time is right for both.
+    const { clients } = lifeCycle.session;
+    if (clients.pids.length === 0) return wantedNs === Infinity ? undefined : { passedNs: wantedNs, hasNews: false };
+    if (wantedNs !== Infinity && clients.haveNoTimeouts) {
+      this.#rest = undefined;
+      return { passedNs: wantedNs, hasNews: false };
+    }
+    // One client may be asleep, and another waiting for the server's own timer. Only real time is right for both.
     this.#rest ??= { fromMs: performance.now(), busyNs: schedule.busyNs };
     this.#rest.busyNs = schedule.busyNs;
     if (performance.now() - this.#rest.fromMs < wantedNs / NS_PER_MS) return { passedNs: 0, hasNews: false };

@@ -78,10 +78,12 @@ export const ANY_STACK: Gates = {
     giveBack(code, RCX);
   },
   end(code: Assembler): void {
-    stackEnd(fetch(code, RCX, SLOT.anchor));
-    fetch(code, RDX, SLOT.within).op("488d4c0a01"); // lea rcx, [rdx+rcx+1]
-    belowRsp(code).op("b100"); // mov cl, 0: that leaves 0 if rsp is at most 256 above the return address
-    ifRcxZero(code, () => storeValue(code, SLOT.within, 0));
+    fetch(code, RCX, SLOT.within).skipping(IF_RCX_ZERO, () => {
+      stackEnd(fetch(code, RCX, SLOT.anchor));
+      fetch(code, RDX, SLOT.within).op("488d4c0a01"); // lea rcx, [rdx+rcx+1]
+      belowRsp(code).op("b100"); // mov cl, 0: that leaves 0 if rsp is at most 256 above the return address
+      ifRcxZero(code, () => storeValue(code, SLOT.within, 0));
+    });
   },
 };
 
