@@ -3,6 +3,10 @@ import { BaseSequencer } from "vitest/node";
 /** Started first, in this order, so that no core is left idle while one of them ends. */
 const LONG_FILES = [
   "kernel/campaign",
+  "inject/servers",
+  "inject/runtimes",
+  "inject/turns",
+  "inject/explain",
   "campaign/recovery",
   "inject/programs",
   "rsync/damage",
