@@ -28,7 +28,7 @@ export function addInjectCommand(program: Command): void {
     .option("--drive <command>", "its client; sites are what the server executes while this runs")
     .option("--setup <command>", "runs once, and what it leaves in the folder starts every run")
     .option("--beside <command>", "runs beside it and takes no faults, as a replica does (repeatable)", repeated)
-    .option("--ready <command>", "succeeds once it is ready (default: {{port}} accepts a connection)")
+    .option("--ready <command>", "succeeds once it is ready (default: it listens on {{port}})")
     .option("--stop <command>", "stops it (default: SIGTERM)")
     .option("--verify <command>", "prints its data, after a fault-free restart")
     .option("--verify-replica <command>", "prints the data of what runs beside it");

@@ -138,7 +138,7 @@ const FACTS = z.object({
   landmarks: z.array(z.object({ ...ENTRY.shape, isWithin: z.boolean() })),
   /** Set where threads take turns: for each schedule, the virtual time during which its run is busy, and is idle. */
   schedules: z.array(z.object({ busyNs: z.number(), idleNs: z.number() })).optional(),
-  /** Set where threads take turns, and no fault-free run opens a FIFO by a relative path. */
+  /** Set where threads take turns, and no fault-free run opens a FIFO by a path that would not trap. */
   opensNoFifo: z.boolean().optional(),
   /** Where turns were tried: why they could not make the program repeat. */
   whyRealTime: z.string().optional(),

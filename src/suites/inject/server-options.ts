@@ -12,7 +12,7 @@ export interface ServerOptions {
   setup?: string;
   /** Each runs beside the server, and takes no faults. */
   beside?: string[];
-  /** Tried until it succeeds. By default, the server is ready when `{{port}}` accepts a connection. */
+  /** Tried until it succeeds. By default, the server is ready when it listens on `{{port}}`. */
   ready?: string;
   /** By default, the server gets SIGTERM. */
   stop?: string;

@@ -263,8 +263,8 @@ export class Dispatcher implements Supervisor {
   #setTraps(task: Task): void {
     const own = this.#observer ? { allBut: [] } : this.#trappedCalls;
     if (!this.#turns) task.trapCalls(own, OWN_SYSTEM_CALLS);
-    // Only an absolute path can name a file that turns have to stand in for.
-    else task.trapCalls(eitherOf(own, this.#turns.trappedCalls), { ...OWN_SYSTEM_CALLS, openat: "absolute" });
+    // Only a special path can name a file that turns have to stand in for.
+    else task.trapCalls(eitherOf(own, this.#turns.trappedCalls), { ...OWN_SYSTEM_CALLS, openat: "special" });
   }
 
   #onNativeSignal(thread: Thread, signal: number, cause: TrapCause | undefined): Action {

@@ -87,7 +87,9 @@ export const SLOT = {
   log: 14 * MIB,
 };
 /** The last two go by the protection in a call's third argument, and by the path in its second. */
-export const TRAP_WHEN = { never: 0, always: 1, executable: 2, absolute: 3 } as const;
+export const TRAP_WHEN = { never: 0, always: 1, executable: 2, special: 3 } as const;
+/** A `special` path is one that may lie in /dev, /proc or /tmp. */
+export const SPECIAL_PATH = /^\/[dpt]/;
 export type TrapCondition = keyof typeof TRAP_WHEN;
 export const MOST_SYSTEM_CALLS = 1024;
 export const MOST_COUNTERS = (AREA_BYTES - SLOT.counters) / 8;

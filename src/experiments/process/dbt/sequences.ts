@@ -131,16 +131,18 @@ export function endGuard(code: Assembler): Assembler {
 export function trapSystemCall(code: Assembler): Assembler {
   code.op("0fb7c8"); // movzx ecx, ax
   code.op("650fb689").int32(SLOT.systemCalls); // movzx ecx, byte gs:[rcx+table]
-  code.op("e329"); // jrcxz call
+  code.op("e33c"); // jrcxz call
   // Each `loop` counts down to the next case of TRAP_WHEN, and like all the rest here touches no flag.
-  code.op("e202").op("eb24"); // loop 1f; jmp trap
+  code.op("e202").op("eb37"); // loop 1f; jmp trap
   code.op("e218"); // 1: loop 2f
   code.op("8d0cd500000000").op("8d0c8d00000000"); // lea ecx, [rdx*8]; lea ecx, [rcx*4], so PROT_EXEC is cl's sign
   code.op("0fbec9").op("0fb6cd"); // movsx ecx, cl; movzx ecx, ch
-  code.op("e30d").op("eb0a"); // jrcxz call; jmp trap
+  code.op("e320").op("eb1d"); // jrcxz call; jmp trap
   // If this faults, the call is made in its own place, and fails.
-  code.op("0fb60e").op("8d49d1"); // 2: movzx ecx, byte [rsi]; lea ecx, [rcx-'/']
-  code.op("e302").op("eb01"); // jrcxz trap; jmp call
+  code.op("0fb70e"); // 2: movzx ecx, word [rsi]
+  code.op("8d89d19bffff").op("e312"); // lea ecx, [rcx-"/d"]; jrcxz trap
+  code.op("8d8900f4ffff").op("e30a"); // the same for "/p"
+  code.op("8d8900fcffff").op("e302").op("eb01"); // and for "/t"; jmp call
   return code.op(INT3);
 }
 

@@ -114,7 +114,7 @@ export class LifeCycle {
 
     const needsPort = ready === undefined || beside.some((command) => portsIn(command).includes(1));
     if (needsPort && !this.#hasListened) {
-      this.#hasListened = ports.isAccepting();
+      this.#hasListened = ports.isListening();
       if (!this.#hasListened) return this.#retryLater(nowMs);
       tracee.revealCores();
       this.session.startBeside((command) => portsIn(command).includes(1));

@@ -3,15 +3,16 @@ import { closeSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
 import { checked, libc } from "../../../host/libc.js";
+import { procFile } from "../../../host/proc.js";
 import { isInSandbox } from "../../../host/sandbox.js";
 import { MOST_PORTS, PORT_PLACEHOLDER } from "./placeholders.js";
 
 const socket = libc.func("int socket(int family, int type, int protocol)");
 const bind = libc.func("int bind(int fd, void *address, int length)");
-const connect = libc.func("int connect(int fd, void *address, int length)");
 const getsockname = libc.func("int getsockname(int fd, void *address, void *length)");
 
 const STREAM_CLOEXEC = 1 | 0x80000;
+const LISTEN = "0A";
 /** Below those that the kernel gives to clients. Each sandbox has a network of its own, so all workers have these. */
 const FIRST_PRIVATE_PORT = 20001;
 const IPV4 = { family: 2, bytes: 16, hostAt: 4, loopback: "7f000001" };
@@ -69,14 +70,10 @@ export class Ports {
     });
   }
 
-  /** Whether `{{port}}` accepts a connection on loopback. */
-  isAccepting(): boolean {
-    return [IPV4, IPV6].some((kind) => {
-      const fd = socket(kind.family, STREAM_CLOEXEC, 0);
-      if (fd < 0) return false;
-      const isConnected = connect(fd, addressOf(kind, this.#numbers[0] ?? 0), kind.bytes) === 0;
-      closeSync(fd);
-      return isConnected;
-    });
+  /** Whether a socket listens on `{{port}}`. To connect instead would give the server work, and some log that as an error. */
+  isListening(): boolean {
+    const port = (this.#numbers[0] ?? 0).toString(16).toUpperCase().padStart(4, "0");
+    const listener = new RegExp(`:${port} 0+:0000 ${LISTEN} `);
+    return ["net/tcp", "net/tcp6"].some((table) => listener.test(procFile("self", table)));
   }
 }

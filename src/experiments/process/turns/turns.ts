@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { codeOf } from "../../../host/errors.js";
 import { statOf } from "../../../host/proc.js";
-import { SLOT } from "../dbt/layout.js";
+import { SLOT, SPECIAL_PATH } from "../dbt/layout.js";
 import { fixedRandom } from "../dbt/repeatable.js";
 import { SYSCALL_BYTES, type Task, type TrappedCalls } from "../dbt/task.js";
 import type { Registers } from "../tracer/registers.js";
@@ -45,7 +45,7 @@ export interface TurnsHost extends SchedulerHost {
   onObstacle?(description: string): void;
   /** A runtime has opened its perf map. Every `write` traps from then on. */
   onPerfMap?(task: Task, fd: number): void;
-  /** Set where no fault-free run has opened a FIFO by a relative path. Such paths then need no look. */
+  /** Set where no fault-free run has opened a FIFO. Only special paths then need a look. */
   opensNoFifo?: boolean;
 }
 
@@ -57,7 +57,7 @@ function isKeyOf<T extends object>(table: T, name: string | undefined): name is 
 export class Turns {
   readonly scheduler: Scheduler;
   readonly ids: Ids;
-  /** By a relative path. */
+  /** By a path that is not special. */
   hasOpenedFifo = false;
   readonly #host: TurnsHost;
   readonly #kinds = new CallKinds();
@@ -173,7 +173,7 @@ export class Turns {
   #mayBlockInOpen(task: Task, [folder = 0, pathAt = 0]: readonly number[]): boolean {
     const path = pathIn(task, pathAt);
     const isFifo = mayOpenFifo(task, folder | 0, path);
-    this.hasOpenedFifo ||= isFifo && !path.startsWith("/");
+    this.hasOpenedFifo ||= isFifo && !SPECIAL_PATH.test(path);
     return isFifo;
   }
 
