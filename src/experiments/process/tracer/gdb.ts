@@ -6,7 +6,7 @@ import { pause } from "../../../host/pause.js";
 import { remoteSystemCall } from "./remote.js";
 import { type Thread, unlessGone } from "./thread.js";
 import type { Tracee } from "./tracee.js";
-import { waitUntilStop } from "./wait.js";
+import { waitForThread } from "./wait.js";
 
 const PR_SET_PTRACER = 0x59616d61;
 
@@ -28,7 +28,7 @@ function suspendAndDetach(tracee: Tracee, focus: Thread): void {
     unlessGone(() => {
       if (thread.running) {
         thread.interrupt();
-        waitUntilStop(thread.id);
+        waitForThread(thread);
       }
       thread.detach(0);
     });

@@ -1,5 +1,7 @@
 import { closeSync, openSync, readFileSync, readSync, writeSync } from "node:fs";
+import { constants } from "node:os";
 import { hex } from "../../../host/hex.js";
+import { SystemCallError } from "../../../host/libc.js";
 
 /** Entries of the auxiliary vector, which the kernel hands to a new program. */
 const AUXILIARY = { entryPoint: 9n, randomBytes: 25n, fileName: 31n } as const;
@@ -28,7 +30,10 @@ export class Memory implements Disposable {
 
   write(address: number, bytes: Uint8Array): void {
     const written = writeSync(this.#open(), bytes, 0, bytes.length, address);
-    if (written !== bytes.length) throw new Error(`short write to the target at ${hex(address)}`);
+    if (written === bytes.length) return;
+    // An address that is not mapped is an error. The kernel writes nothing only where the process has died.
+    if (written === 0) throw new SystemCallError("a write to the target", constants.errno.ESRCH);
+    throw new Error(`short write to the target at ${hex(address)}`);
   }
 
   locate(name: keyof typeof AUXILIARY): number {

@@ -3,7 +3,7 @@ import { SystemCallError } from "../../../host/libc.js";
 import type { RegisterName, Registers } from "./registers.js";
 import { SYSTEM_CALLS, type SystemCall } from "./system-calls.js";
 import type { Thread } from "./thread.js";
-import { hasEnded, waitUntilStop } from "./wait.js";
+import { waitForThread } from "./wait.js";
 
 export const SYSCALL = Buffer.of(0x0f, 0x05);
 const CPUID = Buffer.of(0x0f, 0xa2);
@@ -15,11 +15,9 @@ type Inputs = readonly [RegisterName, number][];
 function stepAlone(thread: Thread): void {
   for (;;) {
     thread.stepOnce();
-    const { stop } = waitUntilStop(thread.id);
+    const stop = waitForThread(thread);
     thread.running = false;
-    if (hasEnded(stop)) {
-      throw new SystemCallError("an instruction in the target", constants.errno.ESRCH);
-    }
+    if (!stop) throw new SystemCallError("an instruction in the target", constants.errno.ESRCH);
     if (stop.kind !== "signal") continue;
     if (stop.signal === constants.signals.SIGTRAP && thread.trapCause() === "step") return;
     if (thread.isFaulting(stop.signal)) throw new Error("the target cannot run the tracer's instruction");

@@ -206,11 +206,13 @@ export class Tracee implements Disposable {
     this.#affinity.part(this.#threads);
   }
 
-  /** To wait for any thread, the kernel goes through every checkpoint. */
+  /**
+   * To wait for any thread, the kernel goes through every checkpoint, so the first wait guesses. Even a sole thread is a guess:
+   * one that is killed while it makes another never reports that, and its own end is held back until the other is reaped.
+   */
   #awaited(mayGuess: boolean): number {
-    if (this.#supervisor.outsiders) return ANY_THREAD;
-    if (this.#threads.size === 1) return this.pid;
-    return (mayGuess ? this.#supervisor.soleRunner?.id : undefined) ?? ANY_THREAD;
+    if (!mayGuess || this.#supervisor.outsiders) return ANY_THREAD;
+    return this.#threads.size === 1 ? this.pid : (this.#supervisor.soleRunner?.id ?? ANY_THREAD);
   }
 
   #breakpointsOf(thread: Thread): readonly number[] {

@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { SystemCallError } from "../../../host/libc.js";
 import { type Ending, endingOf, reap } from "../../../host/wait.js";
+import type { Thread } from "./thread.js";
 
 /** Why a traced thread stopped. Nothing outside this file reads ptrace's events. */
 export type Stop =
@@ -61,6 +62,15 @@ export function waitUntilStop(which: number): Report {
   for (;;) {
     const report = waitForStop(which);
     if (report) return report;
+  }
+}
+
+/** The next stop of one thread, or undefined if it has ended. A first thread's end is not reported while it has peers. */
+export function waitForThread(thread: Thread): Stop | undefined {
+  for (;;) {
+    const stop = waitForStop(thread.id)?.stop;
+    if (stop) return hasEnded(stop) ? undefined : stop;
+    if (thread.status()?.state === "Z") return undefined;
   }
 }
 

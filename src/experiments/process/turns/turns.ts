@@ -7,7 +7,7 @@ import { SYSCALL_BYTES, type Task, type TrappedCalls } from "../dbt/task.js";
 import type { Registers } from "../tracer/registers.js";
 import { ARGUMENT_REGISTERS } from "../tracer/remote.js";
 import type { SystemCall } from "../tracer/system-calls.js";
-import { waitUntilStop } from "../tracer/wait.js";
+import { waitForThread } from "../tracer/wait.js";
 import { ALARM_CALLS } from "./alarms.js";
 import { CallKinds, mayOpenFifo } from "./blocking.js";
 import { ANSWERED, BIRTHS, HARMLESS, ID_ARGUMENTS, PROMPT, REAL_TIMERS } from "./calls.js";
@@ -96,7 +96,7 @@ export class Turns {
     for (const task of this.scheduler.tasksInCall(["accept", "accept4"])) {
       const { thread } = task;
       thread.interrupt();
-      waitUntilStop(thread.id);
+      waitForThread(thread);
       thread.running = false;
       thread.isParked = true;
       const registers = thread.registers();
