@@ -5,22 +5,15 @@
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "plugin.h"
 #include "qemu-internals.h"
-#include "qemu-plugin-api.h"
-#include "unreported.h"
 
 #define NOWHERE UINT32_MAX
 /* How many instructions a core executes before the next has its turn. */
@@ -29,22 +22,15 @@ enum { TURN = 10000 };
 enum { FIRST_FUTILE_HOLD = 10000, FUTILE_HOLDS = 100000 };
 enum { LONGEST_WAITING_LOOP = 64 };
 
-int qemu_plugin_version;
-
-/* QEMU reads it once it has loaded the plugin. */
-__attribute__((constructor)) static void choose_version(void) {
-  qemu_plugin_version = qemu_plugin_scoreboard_new ? 2 : 1;
-}
-
 struct probe *probe;
 uint8_t *ram;
 uint64_t ram_size;
 bool reports_all_accesses;
 
-static int main_thread_call;
-static unsigned cpus;
-static enum isa isa;
-static struct scoreboard *scoreboard;
+int main_thread_call;
+unsigned cpus;
+enum isa isa;
+struct scoreboard *scoreboard;
 
 /* It fits a callback's one argument. */
 union block {
@@ -56,15 +42,9 @@ union block {
   uint64_t packed;
 };
 
-static uint64_t block_time;
-/* For each byte of RAM, the last epoch in which it was touched. */
-static uint8_t *touched;
-/* An instruction that has begun, and whose access QEMU will not report. */
-static struct {
-  uint32_t word, pc;
-} unreported;
+uint64_t block_time;
 
-static uint64_t time_of(unsigned cpu) {
+uint64_t time_of(unsigned cpu) {
   struct clocks clocks = cpu == probe->cpu ? probe->now : probe->cores[cpu].executed;
   return clocks.user + clocks.kernel;
 }
@@ -77,7 +57,7 @@ static struct cpu *running_cpu(void) {
 }
 
 /* QEMU 10 tells a callback the number of the core that translated the code, so no callback here goes by that. */
-static unsigned running_core(void) {
+unsigned running_core(void) {
   static struct cpu *last;
   static unsigned number;
   if (cpus == 1 || running_cpu() == last) return number;
@@ -95,95 +75,11 @@ bool is_pausing(void) {
 }
 
 /* Has upset interrupt the guest, which then stops at the end of this very block. */
-__attribute__((cold, noinline)) static void hold(void) {
+__attribute__((cold, noinline)) void hold(void) {
   if (probe->restores_in_place) return hold_in_place();
   if (is_pausing()) return;
   if (write(FD_HOLD, "", 1) != 1) abort();
   while (!is_pausing()) usleep(20);
-}
-
-static void inject_again(struct watch *watch, uint64_t start, uint64_t end) {
-  for (uint64_t i = 0; i < watch->length; i++) {
-    uint64_t address = watch->address + i;
-    if (address < start || address >= end) continue;
-    watch->expected[i] = ram[address] = (ram[address] & watch->keep[i]) ^ watch->flip[i];
-  }
-}
-
-/* `begun` is 1 if the clock already counts the activating instruction. */
-static void activate(struct watch *watch, enum how how, unsigned cpu, uint64_t pc, unsigned begun) {
-  watch->is_armed = false;
-  watch->how = how;
-  watch->cpu = cpu;
-  watch->pc = pc;
-  for (unsigned each = 0; each < MOST_CPUS; each++) watch->times[each] = time_of(each);
-  watch->times[cpu] -= begun;
-  probe->is_active = true;
-  if (watch->holds) hold();
-}
-
-static void log_event(enum how how, uint64_t address, uint64_t size, uint64_t time, uint64_t pc) {
-  uint64_t index = probe->event_count++;
-  if (index < MOST_EVENTS) probe->events[index] = (struct event){how, address, size, time, block_time, pc};
-}
-
-static void trace_access(unsigned cpu, enum how how, uint64_t address, uint64_t size, uint64_t pc) {
-  if (!probe->is_traced[address / PAGE]) return;
-  bool is_first = false;
-  for (uint64_t i = 0; i < size; i++) is_first |= touched[address + i] != probe->epoch;
-  memset(touched + address, probe->epoch, size);
-  if (is_first) log_event(how, address, size, time_of(cpu) - 1, pc);
-}
-
-/* As a handler of a data breakpoint would, which runs after the access. */
-static void trigger(struct watch *watch, enum how how, uint64_t pc) {
-  memcpy(watch->original, ram + watch->address, watch->length);
-  inject_again(watch, watch->address, watch->address + watch->length);
-  watch->awaits_access = false;
-  watch->is_armed = true;
-  watch->trigger_how = how;
-  watch->trigger_pc = pc;
-  hold();
-}
-
-static void note_access(unsigned cpu, bool is_store, uint64_t address, uint64_t size, uint64_t pc) {
-  enum how how = is_store ? WRITTEN : READ;
-  if (address >= ram_size || address + size > ram_size) return;
-  if (probe->epoch) trace_access(cpu, how, address, size, pc);
-  for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
-    if (watch->watching != BYTES) continue;
-    if (address >= watch->address + watch->length || watch->address >= address + size) continue;
-    if (watch->is_armed) {
-      if (is_store) inject_again(watch, address, address + size);
-      activate(watch, how, cpu, pc, 1);
-    } else if (watch->awaits_access && watch->own_cpu == cpu) {
-      trigger(watch, how, pc);
-    }
-  }
-}
-
-/* Finding a physical address is slow, and the offset in the page rules out nearly every access. */
-static bool may_matter(uint64_t offset, uint64_t size) {
-  for (const struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
-    if (!watch->is_armed && !watch->awaits_access) continue;
-    if ((watch->address + watch->length - 1 - offset) % PAGE < size + watch->length - 1) return true;
-  }
-  return probe->epoch;
-}
-
-static void on_access(unsigned, uint32_t access, uint64_t address, void *pc) {
-  uint64_t size = 1u << qemu_plugin_mem_size_shift(access);
-  if (!may_matter(address % PAGE, size)) return;
-  while (size > 0) {
-    uint64_t in_page = size < PAGE - address % PAGE ? size : PAGE - address % PAGE;
-    const struct target *target = qemu_plugin_get_hwaddr(access, address);
-    if (target && !qemu_plugin_hwaddr_is_io(target)) {
-      uint64_t offset = qemu_plugin_hwaddr_phys_addr(target) - probe->ram_base;
-      note_access(running_core(), qemu_plugin_mem_is_store(access), offset, in_page, (uint64_t)pc);
-    }
-    address += in_page;
-    size -= in_page;
-  }
 }
 
 /*
@@ -195,39 +91,6 @@ void forget_last_accesses(void) {
   for (unsigned cpu = 0; cpu < cpus; cpu++) qemu_plugin_disable_mem_helpers(qemu_get_cpu(cpu));
 }
 
-static void on_flush(uint64_t) { forget_last_accesses(); }
-
-/* Translated code keeps QEMU's record of the processor in rbp, which a callback saves at its frame's address. */
-#define PROCESSOR_STATE() (*(void **)__builtin_frame_address(0))
-
-static uint64_t in_ram(uint64_t address) {
-  if (isa != ARM64) return address - probe->kernel_base;
-  return cpu_get_phys_page_debug(qemu_get_cpu(probe->cpu), address & -PAGE) + address % PAGE - probe->ram_base;
-}
-
-static void finish_unreported(const void *state) {
-  struct unreported access = unreported_access(isa, unreported.word, state);
-  unreported.word = 0;
-  if (!may_matter(access.address % PAGE, access.size)) return;
-  note_access(probe->cpu, access.is_store, in_ram(access.address), access.size, unreported.pc);
-}
-
-static void before_unreported(unsigned, void *word_and_pc) {
-  if (unreported.word) finish_unreported(PROCESSOR_STATE());
-  unreported.word = (uint64_t)word_and_pc >> 32;
-  unreported.pc = (uint64_t)word_and_pc;
-}
-
-static void after_unreported(unsigned, void *) {
-  if (unreported.word) finish_unreported(PROCESSOR_STATE());
-}
-
-static void guard(struct watch *watch) {
-  for (uint64_t i = 0; i < watch->length; i++) {
-    if (ram[watch->address + i] != watch->expected[i]) inject_again(watch, watch->address + i, watch->address + i + 1);
-  }
-}
-
 /* QEMU would let a core run until the next timer, and then give the one after it no time at all. */
 static void take_turns(unsigned, void *length) {
   probe->turn_used += (uint64_t)length;
@@ -237,7 +100,7 @@ static void take_turns(unsigned, void *length) {
 }
 
 static void change_core(unsigned cpu) {
-  unreported.word = 0;
+  forget_unreported();
   probe->cores[probe->cpu].executed = probe->now;
   probe->now = probe->cores[cpu].executed;
   probe->cpu = cpu;
@@ -256,7 +119,7 @@ __attribute__((noinline)) static void on_block(unsigned, void *packed) {
   if (cpus > 1 && running_core() != probe->cpu) change_core(running_core());
   /* That happens only in the first block of a turn, where the core's state is whole. */
   if (cpus > 1 && show_cache_of(probe->cpu)) cpu_loop_exit_noexc(running_cpu());
-  if (unreported.word) finish_unreported(PROCESSOR_STATE());
+  finish_unreported(PROCESSOR_STATE());
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
     if (watch->is_armed && watch->is_guarded) guard(watch);
   }
@@ -315,24 +178,6 @@ static void on_exception(unsigned, void *) {
 static void on_print(unsigned, void *) {
   struct core *core = &probe->cores[probe->cpu];
   if (!core->first_print) core->first_print = block_time;
-}
-
-static void on_cached_instruction(unsigned, void *data) {
-  struct watch *watch = data;
-  if (watch->is_in_ram && watch->executions++ == 0 && watch->is_armed) {
-    activate(watch, EXECUTED, probe->cpu, watch->address, 0);
-  }
-}
-
-static void on_watched_instruction(unsigned, void *data) {
-  struct watch *watch = data;
-  if (watch->is_armed) activate(watch, EXECUTED, probe->cpu, watch->address, 0);
-}
-
-static void on_traced_instruction(unsigned, void *data) {
-  uint64_t address = (uint64_t)data;
-  uint64_t *executions = &probe->executions[(probe->code_slots[address / PAGE] - 1) * PAGE + address % PAGE];
-  if ((*executions)++ == 0) log_event(EXECUTED, address, 0, time_of(probe->cpu), address);
 }
 
 void find_ram(void) {
@@ -405,7 +250,7 @@ static bool instrument(struct instruction *instruction, bool is_kernel) {
   return true;
 }
 
-static void on_translation(uint64_t, struct translation *translation) {
+void on_translation(uint64_t, struct translation *translation) {
   size_t length = qemu_plugin_tb_n_insns(translation);
   if (cpus > 1) qemu_plugin_register_vcpu_tb_exec_cb(translation, take_turns, NO_REGISTERS, (void *)length);
   if (!probe->kernel_base) return; /* The guest is booting. */
@@ -427,64 +272,4 @@ static void on_translation(uint64_t, struct translation *translation) {
     if (follows_unreported) call_before(instruction, after_unreported, 0);
     follows_unreported = instrument(instruction, block.is_kernel);
   }
-}
-
-static int refuse(const char *reason) {
-  fprintf(stderr, "upset's probe: %s\n", reason);
-  return 1;
-}
-
-static enum isa isa_of(const char *target) {
-  if (strcmp(target, "aarch64") == 0) return ARM64;
-  if (strcmp(target, "ppc64") == 0) return POWERPC64;
-  return strcmp(target, "ppc") == 0 ? POWERPC : X86;
-}
-
-static uint64_t size_of(int fd) {
-  struct stat status;
-  return fstat(fd, &status) == 0 ? status.st_size : 0;
-}
-
-/* With any argument, it only says whether QEMU has the internals that the plugin can use, and ends QEMU. */
-int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argument_count, char **) {
-  if (argument_count > 0) {
-    fputs(missing_internal() ?: "", stdout);
-    fflush(stdout);
-    _exit(0);
-  }
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  /* If upset died before that, the other end of this is closed. */
-  if (write(FD_HOLD, "", 1) != 1) return refuse("upset is gone");
-  if (size_of(FD_PROBE) != sizeof *probe) return refuse("the shared memory has another layout");
-  probe = mmap(NULL, sizeof *probe, PROT_READ | PROT_WRITE, MAP_SHARED, FD_PROBE, 0);
-  ram_size = size_of(FD_RAM);
-  touched = calloc(ram_size, 1);
-  if (probe == MAP_FAILED || !touched) return refuse("out of memory");
-  main_thread_call = open("/proc/self/syscall", O_RDONLY | O_CLOEXEC);
-  if (main_thread_call < 0) return refuse("this host has no /proc/self/syscall");
-
-  cpus = info->cpus;
-  if (cpus > 1 && !(qemu_get_cpu && cpu_exit && dlsym(RTLD_DEFAULT, "current_cpu"))) {
-    return refuse("several cores need a QEMU built with modules, as Debian's is");
-  }
-  if (probe->restores_in_place) {
-    /* QEMU 10 cuts a long block short if it has many callbacks. A run that repeats exactly would notice that. */
-    bool may_reports_linger = qemu_plugin_version == 1 || cpus > 1;
-    if (missing_internal() || !install_restore(may_reports_linger)) {
-      return refuse("it cannot restore in place. Pass --no-shortcuts.");
-    }
-    /* QEMU 10.0 spoils a constant of the translation when it works out the entry of any core but the first. */
-    if (qemu_plugin_version > 1 && cpus == 1) scoreboard = qemu_plugin_scoreboard_new(sizeof probe->now);
-  }
-  if (probe->uses_internals) {
-    install_registers();
-    install_tlb_pinning();
-  }
-  isa = isa_of(info->target);
-  if (isa == ARM64 && !(qemu_get_cpu && cpu_get_phys_page_debug)) {
-    return refuse("arm64 needs a QEMU built with modules, as Debian's is");
-  }
-  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-  qemu_plugin_register_flush_cb(id, on_flush);
-  return 0;
 }

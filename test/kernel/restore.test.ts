@@ -1,7 +1,7 @@
 // One worker's testbed, in this process, to see what a run leaves for the next.
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { startOf } from "../../dist/experiments/kernel/checkpoints.js";
-import { writeChecked } from "../../dist/experiments/kernel/injectors/write.js";
+import { writeChecked } from "../../dist/experiments/kernel/injectors/ram.js";
 import { limitsOf } from "../../dist/experiments/kernel/limits.js";
 import { runFaultFree } from "../../dist/experiments/kernel/profile/fault-free.js";
 import { Machine } from "../../dist/experiments/kernel/qemu/machine.js";

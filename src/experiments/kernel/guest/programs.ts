@@ -12,6 +12,9 @@ export const NATIVE = fileURLToPath(new URL("../../../../native/kernel/", import
 /** Breakpoints do not tell processes apart, so init lies where no workload's code does. */
 const INIT_ADDRESS = "-Wl,-Ttext-segment=0x0b500000";
 
+/** Beside probe.c. They are optimised as one, since a run calls some of their functions millions of times. */
+const PLUGIN_PARTS = ["install.c", "watches.c", "restore.c", "registers.c", "icache.c", "tlb.c"];
+
 /** `command` can name more sources than `name`.c. */
 function compiled(name: string, command: string[], signal?: AbortSignal): Promise<string> {
   const files = readdirSync(NATIVE).filter((file) => /\.[ch]$/.test(file));
@@ -27,7 +30,7 @@ function compiled(name: string, command: string[], signal?: AbortSignal): Promis
 
 /** Each is compiled on first use. A worker, which cannot write to the cache, finds it there. */
 export function builtPlugin(signal?: AbortSignal): Promise<string> {
-  return compiled("probe", ["gcc", "-shared", "-fPIC", "restore.c", "registers.c", "icache.c", "tlb.c"], signal);
+  return compiled("probe", ["gcc", "-shared", "-fPIC", "-flto", ...PLUGIN_PARTS], signal);
 }
 
 export function builtInit(

@@ -1,9 +1,9 @@
 import type { DataFault, FaultRecord } from "../../../schemas/kernel.js";
 import type { Session } from "../session.js";
-import { dataRecord, type Made } from "./describe.js";
-import { type Injector, lengthOf, type StopRequest } from "./injector.js";
-import { chainThrough, placeOf } from "./place.js";
-import { writeChecked } from "./write.js";
+import { dataRecord } from "./describe.js";
+import type { Injector, StopRequest } from "./injector.js";
+import { chainThrough, type Found, find } from "./place.js";
+import { isInRam, writeChecked } from "./ram.js";
 
 /** A data or stack fault that the probe makes just after one core's access to the place, from a moment on. */
 export class AccessInjector implements Injector {
@@ -11,7 +11,7 @@ export class AccessInjector implements Injector {
   readonly #fault: DataFault;
   readonly #watch: number;
   #isDue = true;
-  #watched: (Made & { physical: number }) | undefined;
+  #watched: Found | undefined;
   #madeAt: number[] | undefined;
   #isBlamed = false;
   #chain: bigint[] | undefined;
@@ -51,10 +51,8 @@ export class AccessInjector implements Injector {
   }
 
   isInMemory(): boolean {
-    const { probe, ram } = this.#session.machine;
-    const injected = probe.lastInjected(this.#watch);
-    const physical = this.#watched?.physical ?? 0;
-    return this.isMade && injected.compare(ram, physical, physical + injected.length) === 0;
+    const { machine } = this.#session;
+    return this.isMade && isInRam(machine, this.#watched?.physical ?? 0, machine.probe.lastInjected(this.#watch));
   }
 
   record(): FaultRecord {
@@ -73,13 +71,11 @@ export class AccessInjector implements Injector {
   async #startWatching(): Promise<void> {
     const { machine } = this.#session;
     this.#isDue = false;
-    const place = placeOf(this.#session, this.#fault);
-    if (!place) return;
-    const { address, physical, task } = place;
-    const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
+    const found = find(this.#session, this.#fault);
+    if (!found) return;
     // QEMU does not see the probe's own write, so this one tells it that the page must be restored.
-    await writeChecked(machine, physical, before);
-    machine.probe.armOnAccess(this.#watch, physical, this.#fault.cpu);
-    this.#watched = { address, physical, task, before };
+    await writeChecked(machine, found.physical, found.before);
+    machine.probe.armOnAccess(this.#watch, found.physical, this.#fault.cpu);
+    this.#watched = found;
   }
 }

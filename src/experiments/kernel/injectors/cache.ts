@@ -3,7 +3,7 @@ import type { Session } from "../session.js";
 import { codeRecord } from "./describe.js";
 import { changed, type Injector, lengthOf } from "./injector.js";
 import { chainThrough } from "./place.js";
-import { writeChecked } from "./write.js";
+import { bytesAt, writeChecked } from "./ram.js";
 
 /** A code fault in one core's instruction cache. That core executes it every time, and the others never do. */
 export class CacheInjector implements Injector {
@@ -55,7 +55,7 @@ export class CacheInjector implements Injector {
   async #arm(): Promise<void> {
     const { machine } = this.#session;
     const { cpu, physical } = this.#fault;
-    const original = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
+    const original = bytesAt(machine, physical, lengthOf(this.#fault));
     // QEMU does not see the probe's own writes, so this one tells it that the page must be restored.
     await writeChecked(machine, physical, original);
     machine.probe.armInCache(this.#watch, cpu, original, changed(original, this.#fault));

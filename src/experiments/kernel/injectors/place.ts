@@ -4,12 +4,22 @@ import type { CodeFault, DataFault, Place } from "../../../schemas/kernel.js";
 import { usedPartOf } from "../guest/tasks.js";
 import type { Session } from "../session.js";
 import type { Testbed } from "../testbed.js";
+import type { Made } from "./describe.js";
+import { lengthOf } from "./injector.js";
+import { bytesAt } from "./ram.js";
+
+/** A fault's place, and what it holds. */
+export type Found = Made & { physical: number };
 
 /** To be asked at the fault's moment. Undefined for a stack that cannot be found. */
-export function placeOf(
-  { testbed, memory }: Session,
-  fault: CodeFault | DataFault,
-): (Place & { task?: string }) | undefined {
+export function find(session: Session, fault: CodeFault | DataFault): Found | undefined {
+  const place = placeOf(session, fault);
+  if (!place) return undefined;
+  const { address, physical, task } = place;
+  return { address, physical, task, before: bytesAt(session.machine, physical, lengthOf(fault)) };
+}
+
+function placeOf({ testbed, memory }: Session, fault: CodeFault | DataFault): (Place & { task?: string }) | undefined {
   if (fault.target === "code") return fault;
   if (!("height" in fault.place)) return { ...fault.place, task: fault.task };
   const task = testbed.tasks.runningOn(fault.cpu, memory);

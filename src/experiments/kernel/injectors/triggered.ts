@@ -2,7 +2,7 @@ import type { CodeFault, FaultRecord } from "../../../schemas/kernel.js";
 import type { Session } from "../session.js";
 import { codeRecord } from "./describe.js";
 import { changed, type Injector, lengthOf, type StopRequest } from "./injector.js";
-import { writeChecked } from "./write.js";
+import { bytesAt, isInRam, writeChecked } from "./ram.js";
 
 /**
  * A code fault that is made when one core comes to the instruction, and no sooner. In the pipeline, that core
@@ -50,9 +50,7 @@ export class TriggeredInjector implements Injector {
   }
 
   isInMemory(): boolean {
-    const { physical } = this.#fault;
-    const after = this.#made?.after;
-    return after?.compare(this.#session.machine.ram, physical, physical + after.length) === 0;
+    return this.#made !== undefined && isInRam(this.#session.machine, this.#fault.physical, this.#made.after);
   }
 
   record(): FaultRecord {
@@ -65,7 +63,7 @@ export class TriggeredInjector implements Injector {
   async #make(): Promise<void> {
     const { machine } = this.#session;
     const { cpu, physical } = this.#fault;
-    const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
+    const before = bytesAt(machine, physical, lengthOf(this.#fault));
     const after = changed(before, this.#fault);
     this.#made = { after, chain: await this.#session.callChain(cpu), times: this.#session.times() };
     await writeChecked(machine, physical, after);

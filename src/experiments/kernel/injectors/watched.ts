@@ -1,10 +1,10 @@
 import type { CodeFault, DataFault, FaultRecord } from "../../../schemas/kernel.js";
 import type { Hit } from "../qemu/probe.js";
 import type { Session } from "../session.js";
-import { codeRecord, dataRecord, type Made } from "./describe.js";
-import { changed, type Injector, lengthOf, type StopRequest } from "./injector.js";
-import { chainThrough, placeOf } from "./place.js";
-import { writeChecked } from "./write.js";
+import { codeRecord, dataRecord } from "./describe.js";
+import { changed, type Injector, type StopRequest } from "./injector.js";
+import { chainThrough, type Found, find } from "./place.js";
+import { isInRam, writeChecked } from "./ram.js";
 
 /** The guest could not be stopped before the fault's use: QEMU cuts long blocks shorter in a trace than in a run. */
 export class UseOvertaken extends Error {}
@@ -18,7 +18,7 @@ export class WatchedInjector implements Injector {
   #makeAt: number | undefined;
   /** When to take the call chain: at the start of the block that is to use the fault. */
   #lookAt: number | undefined;
-  #made: (Made & { physical: number; after: Buffer; times: number[] }) | undefined;
+  #made: (Found & { after: Buffer; times: number[] }) | undefined;
   #chain: bigint[] | undefined;
   #isBlamed = false;
 
@@ -79,7 +79,7 @@ export class WatchedInjector implements Injector {
     const { machine } = this.#session;
     if (!this.#made) return false;
     const injected = this.#fault.target === "code" ? this.#made.after : machine.probe.lastInjected(this.#watch);
-    return injected.compare(machine.ram, this.#made.physical, this.#made.physical + injected.length) === 0;
+    return isInRam(machine, this.#made.physical, injected);
   }
 
   record(): FaultRecord {
@@ -101,14 +101,12 @@ export class WatchedInjector implements Injector {
   async #make(): Promise<void> {
     const { machine } = this.#session;
     this.#makeAt = undefined;
-    const place = placeOf(this.#session, this.#fault);
-    if (!place) return;
-    const { address, physical, task } = place;
-    const before = Buffer.from(machine.ram.subarray(physical, physical + lengthOf(this.#fault)));
-    const after = changed(before, this.#fault);
-    await writeChecked(machine, physical, after);
-    machine.probe.arm(this.#watch, physical, after);
+    const found = find(this.#session, this.#fault);
+    if (!found) return;
+    const after = changed(found.before, this.#fault);
+    await writeChecked(machine, found.physical, after);
+    machine.probe.arm(this.#watch, found.physical, after);
     if (this.#fault.forecast === undefined && machine.cpus === 1) machine.probe.expectExceptions();
-    this.#made = { address, physical, task, before, after, times: this.#session.times() };
+    this.#made = { ...found, after, times: this.#session.times() };
   }
 }

@@ -3,32 +3,22 @@ import { closeSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
 import { checked, libc } from "../../../host/libc.js";
-import { procFile } from "../../../host/proc.js";
 import { isInSandbox } from "../../../host/sandbox.js";
+import { bind, type Family, IPV4, IPV6, STREAM, socket, socketAddress, socketsIn } from "../../../host/tcp.js";
 import { MOST_PORTS, PORT_PLACEHOLDER } from "./placeholders.js";
 
-const socket = libc.func("int socket(int family, int type, int protocol)");
-const bind = libc.func("int bind(int fd, void *address, int length)");
 const getsockname = libc.func("int getsockname(int fd, void *address, void *length)");
 
-const STREAM_CLOEXEC = 1 | 0x80000;
-const LISTEN = "0A";
 /** Below those that the kernel gives to clients. Each sandbox has a network of its own, so all workers have these. */
 const FIRST_PRIVATE_PORT = 20001;
-const IPV4 = { family: 2, bytes: 16, hostAt: 4, loopback: "7f000001" };
-const IPV6 = { family: 10, bytes: 28, hostAt: 23, loopback: "01" };
 
-function addressOf({ family, bytes, hostAt, loopback }: typeof IPV4, port: number): Buffer {
-  const address = Buffer.alloc(bytes);
-  address.writeUInt16LE(family);
-  address.writeUInt16BE(port, 2);
-  address.write(loopback, hostAt, "hex");
-  return address;
+function addressOf(family: Family, port: number): Buffer {
+  return socketAddress(family, { host: family.loopback, port });
 }
 
 /** All are held at once, so that they differ. */
 function freePorts(): number[] {
-  const fds = Array.from({ length: MOST_PORTS }, () => checked("socket", socket(IPV4.family, STREAM_CLOEXEC, 0)));
+  const fds = Array.from({ length: MOST_PORTS }, () => checked("socket", socket(IPV4.number, STREAM, 0)));
   try {
     return fds.map((fd) => {
       const address = addressOf(IPV4, 0);
@@ -60,11 +50,11 @@ export class Ports {
 
   /** Whether a server that does not ask to reuse addresses would fail to get that one. */
   isHeld(number: number): boolean {
-    return [IPV4, IPV6].some((kind) => {
-      const fd = socket(kind.family, STREAM_CLOEXEC, 0);
+    return [IPV4, IPV6].some((family) => {
+      const fd = socket(family.number, STREAM, 0);
       if (fd < 0) return false;
-      const address = addressOf(kind, this.#numbers[number - 1] ?? 0);
-      const isHeld = bind(fd, address, kind.bytes) < 0 && koffi.errno() === constants.errno.EADDRINUSE;
+      const address = addressOf(family, this.#numbers[number - 1] ?? 0);
+      const isHeld = bind(fd, address, family.bytes) < 0 && koffi.errno() === constants.errno.EADDRINUSE;
       closeSync(fd);
       return isHeld;
     });
@@ -72,8 +62,6 @@ export class Ports {
 
   /** Whether a socket listens on `{{port}}`. To connect instead would give the server work, and some log that as an error. */
   isListening(): boolean {
-    const port = (this.#numbers[0] ?? 0).toString(16).toUpperCase().padStart(4, "0");
-    const listener = new RegExp(`:${port} 0+:0000 ${LISTEN} `);
-    return ["net/tcp", "net/tcp6"].some((table) => listener.test(procFile("self", table)));
+    return socketsIn("listening").some(({ local }) => local.port === this.#numbers[0]);
   }
 }
