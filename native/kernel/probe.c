@@ -20,7 +20,7 @@
 enum { TURN = 10000 };
 /* After how many futile instructions in a row upset has a look, and how often from then on. */
 enum { FIRST_FUTILE_HOLD = 10000, FUTILE_HOLDS = 100000 };
-enum { LONGEST_WAITING_LOOP = 64 };
+enum { LONGEST_WAITING_LOOP = 64, ARM_YIELD = 0xd503203f, ARM_WFE = 0xd503205f };
 
 struct probe *probe;
 uint8_t *ram;
@@ -172,7 +172,11 @@ static void on_exception(unsigned, void *) {
   core->first_print = 0;
   if (!from.is_kernel) return;
   if (probe->epoch) log_event(FAULTED, from.address, 0, block_time, from.address);
-  if (probe->is_active && !core->first_exception && !is_routine(from.address)) core->first_exception = block_time;
+  if (!probe->is_active || (core->first_exception && !probe->most_exceptions) || is_routine(from.address)) return;
+  if (!core->first_exception) core->first_exception = block_time;
+  if (probe->user_time != probe->now.user) probe->exceptions_in_row = 0;
+  probe->user_time = probe->now.user;
+  if (++probe->exceptions_in_row == probe->most_exceptions) hold();
 }
 
 static void on_print(unsigned, void *) {
@@ -235,6 +239,8 @@ static bool instrument(struct instruction *instruction, bool is_kernel) {
   }
   if (cpus == 1 && isa == X86) instrument_x86(instruction, address, is_kernel);
   uint32_t word = isa != X86 && is_text(address) ? word_at(address) : 0;
+  bool is_waiting = isa == ARM64 && (word == ARM_YIELD || word == ARM_WFE);
+  if (cpus == 1 && is_waiting) call_before(instruction, on_futile_instruction, true);
   if (probe->switch_mask && (word & probe->switch_mask) == probe->switch_bits) call_before(instruction, on_switch, 0);
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
     if (watch->watching == BYTES) sees_accesses |= !watch->how && (!watch->only_at || watch->only_at == address);

@@ -76,12 +76,14 @@ struct probe {
   uint64_t hold_at_switch;
   /* When it last was. */
   uint64_t held_at_switch;
-  /* On a single x86 core, code is futile if it lies in no memory, or waits with `pause`. This is its last stretch. */
+  /* On a single core, code is futile if it lies in no memory, or is a loop that waits. This is its last stretch. */
   uint64_t futile_start, futile_end, is_waiting;
   /* The length of all stretches together, and when the guest was last held for one. */
   uint64_t futile_sum, held_as_futile;
   /* The entry of the handler of double faults, how often that has run, and at which count the guest is held. */
   uint64_t double_fault_entry, double_faults, most_double_faults;
+  /* The unusual exceptions since the user's clock stood at `user_time`, and at how many the guest is held. */
+  uint64_t exceptions_in_row, user_time, most_exceptions;
   /* Unless 0, the first touch of each byte since `epoch` last changed is an event. */
   uint64_t epoch;
   uint64_t watch_count, mark_count, routine_count, event_count;

@@ -1,6 +1,6 @@
-// Three kinds of code lead nowhere on one core, and are slow to emulate: the zeros that QEMU reads where there is no
-// memory, a loop that waits with `pause`, as for a spinlock, and a handler of double faults that itself faults. The
-// limit on QEMU's processor time would end such runs late, and at another place every time.
+// Some code leads nowhere on one core, and is slow to emulate: the zeros that QEMU reads where there is no memory, a
+// loop that waits, as for a spinlock, and a handler of exceptions that itself faults. The limit on QEMU's processor
+// time would end such runs late, and at another place every time.
 import type { Norm } from "../../schemas/kernel.js";
 import type { Session } from "./session.js";
 
@@ -12,7 +12,7 @@ const MOST_WAITING = 5_000_000;
 export const LONG_WAIT = 100_000;
 /** The handler never returns. It runs again each time that its own faults have used up its stack. */
 const MOST_DOUBLE_FAULTS = 100;
-const [PAGING, INTERRUPTS] = [1n << 31n, 1n << 9n];
+const PAGING = 1n << 31n;
 /** A PC has neither memory nor a device here, nor for some way above. That is where switching paging off leads. */
 const VOID = { start: 0x80000000n, end: 0xf0000000n };
 
@@ -23,17 +23,23 @@ export type Hang = "reached" | "foreseen";
 export class Futility {
   readonly #session: Session;
   readonly #waitsAnyway: boolean;
+  readonly #mostExceptions: number;
   #registers: string | undefined;
 
   constructor(session: Session, { hasLongWaits = false }: Norm) {
     this.#session = session;
     this.#waitsAnyway = hasLongWaits;
-    session.machine.probe.holdAtDoubleFault(MOST_DOUBLE_FAULTS);
+    const { probe, cpus, arch } = session.machine;
+    this.#mostExceptions = (cpus === 1 ? arch.mostExceptionsInRow : undefined) ?? Infinity;
+    probe.holdAtDoubleFault(MOST_DOUBLE_FAULTS);
+    if (this.#mostExceptions < Infinity) probe.holdAtExceptionsInRow(this.#mostExceptions);
   }
 
   /** To be asked at every stop. */
   async hang(): Promise<Hang | undefined> {
-    const { isHeld, isWaiting, inRow } = this.#session.machine.probe.futileCode();
+    const { probe } = this.#session.machine;
+    if (probe.exceptionsInRow() >= this.#mostExceptions) return "reached";
+    const { isHeld, isWaiting, inRow } = probe.futileCode();
     if (isHeld && !isWaiting && inRow >= MOST_OUTSIDE_MEMORY) return "reached";
     return (await this.#isForeseen()) ? "foreseen" : undefined;
   }
@@ -48,7 +54,9 @@ export class Futility {
     const earlier = this.#registers;
     this.#registers = await machine.gdb.readAll(0);
     if (this.#waitsAnyway || inRow < LONG_WAIT || this.#registers !== earlier) return false;
-    return inAll >= MOST_WAITING || ((await machine.register(0, "eflags")) & INTERRUPTS) === 0n;
+    return (
+      inAll >= MOST_WAITING || ((await machine.arch.hasInterruptsOff?.((name) => machine.register(0, name))) ?? false)
+    );
   }
 
   async #isInVoid(): Promise<boolean> {

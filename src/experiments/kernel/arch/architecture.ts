@@ -117,6 +117,10 @@ export interface Architecture {
   exceptionEntries(memory: KernelMemory): number[];
   /** Those that the processor enters when it cannot deliver an exception. */
   doubleFaultHandlers?: string[];
+  /** Where no number of exceptions within each other resets the machine: how many in a row make a hang. */
+  mostExceptionsInRow?: number;
+  /** Needed where the plugin knows the instruction by which a loop waits. */
+  hasInterruptsOff?(register: (name: string) => Promise<bigint>): Promise<boolean>;
   /** The functions that take a title and the saved registers, and do not return. */
   crashHandlers: string[];
   /** Undefined if the saved registers cannot be read. */

@@ -22,6 +22,7 @@ const KERNEL_BASE = 0xffff000000000000n;
 const STACK_BYTES = 16384;
 const FRAME_MASK = 0x0000fffffffff000n;
 const NULL_PAGE = 4096n;
+const IRQ_MASK = 1n << 7n;
 /** Places in `struct pt_regs`. */
 const SAVED = { fp: 29, link: 30, sp: 31, pc: 32 };
 /** In the table of vectors: synchronous exceptions from the kernel, on either of its stack pointers. */
@@ -170,6 +171,8 @@ export const ARM64: Architecture = {
   frameRegisters: { pc: "pc", sp: "sp", link: "x30", fp: "x29" },
   argumentRegisters: ["x0", "x1"],
   exceptionEntries: (memory) => memory.physicalOfAll(["vectors"]).flatMap((table) => VECTORS.map((at) => table + at)),
+  mostExceptionsInRow: 10_000,
+  hasInterruptsOff: async (register) => ((await register("cpsr")) & IRQ_MASK) !== 0n,
   crashHandlers: ["die"],
   deathOf,
   causesByConsole: CAUSES_BY_CONSOLE,

@@ -30,6 +30,7 @@ export const HIDDEN_REGISTERS = {
   ...{ dr4: 0xe00fn, dr5: 0xffff23ffn, dr6: 0xe00fn, dr7: 0xffff23ffn },
 };
 const NULL_PAGE = 4096n;
+const INTERRUPT_FLAG = 1n << 9n;
 const HOT_BYTES = 64;
 const PADDING = /^(int3|nop|xchg %ax,%ax|lea.* \(?(0x0)?\(%e[sd]i.*%e[sd]i$)/;
 
@@ -135,7 +136,14 @@ export function x86(
   slots: FramePlaces<number>,
 ): Pick<
   Architecture,
-  Shared | "restoresInPlace" | "doubleFaultHandlers" | "wordBytes" | "deathOf" | "sitesIn" | "disassemble"
+  | Shared
+  | "restoresInPlace"
+  | "doubleFaultHandlers"
+  | "hasInterruptsOff"
+  | "wordBytes"
+  | "deathOf"
+  | "sitesIn"
+  | "disassemble"
 > {
   return {
     wordBytes: bits / 8,
@@ -148,6 +156,7 @@ export function x86(
     kernelLine: "console=ttyS0 earlyprintk=ttyS0 no_timer_check",
     exceptionEntries: (memory) => memory.physicalOfAll(EXCEPTIONS.map((name) => `asm_exc_${name}`)),
     doubleFaultHandlers: ["asm_exc_double_fault"],
+    hasInterruptsOff: async (register) => ((await register("eflags")) & INTERRUPT_FLAG) === 0n,
     crashHandlers: ["die", "__die", "die_addr"],
     deathOf: (oops, memory) => deathOf(slots, oops, memory),
     causesByConsole: CAUSES,

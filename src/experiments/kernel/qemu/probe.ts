@@ -36,7 +36,8 @@ const PROBE = layout({
   ...{ ramBase: 1, printEntry: 1, switchMask: 1, switchBits: 1 },
   ...{ isActive: 1, holdAtSwitch: 1, heldAtSwitch: 1 },
   ...{ futileStart: 1, futileEnd: 1, isWaiting: 1, futileSum: 1, heldAsFutile: 1 },
-  ...{ doubleFaultEntry: 1, doubleFaults: 1, mostDoubleFaults: 1, epoch: 1 },
+  ...{ doubleFaultEntry: 1, doubleFaults: 1, mostDoubleFaults: 1 },
+  ...{ exceptionsInRow: 1, userTime: 1, mostExceptions: 1, epoch: 1 },
   ...{ watchCount: 1, markCount: 1, routineCount: 1, eventCount: 1 },
   ...{ cores: MOST_CPUS * CORE.size, watches: MOST_CPUS * WATCH.size, marks: MOST_MARKS, routine: 2 * MOST_ROUTINE },
   ...{ usesInternals: 1, restoresInPlace: 1, isTraced: MOST_PAGES / 8, codeSlots: MOST_PAGES / 4 },
@@ -169,6 +170,15 @@ export class Probe {
 
   holdAtDoubleFault(count: number): void {
     this.#set(PROBE.mostDoubleFaults, count);
+  }
+
+  /** Those in kernel code that are not routine, with no instruction of a program's between them. */
+  exceptionsInRow(): number {
+    return this.#get(PROBE.exceptionsInRow);
+  }
+
+  holdAtExceptionsInRow(count: number): void {
+    this.#set(PROBE.mostExceptions, count);
   }
 
   isOutsideMemory(): boolean {
