@@ -30,12 +30,14 @@ export function repeatedNumber(text: string, earlier: number[] = []): number[] {
   return [...earlier, decimal(text)];
 }
 
-export function withSandboxOption(command: Command): Command {
-  return command.option("--no-sandbox", "let a corrupted program write wherever you can");
+export function withSandboxOptions(command: Command): Command {
+  return command
+    .option("--no-sandbox", "let a run write wherever you can")
+    .option("--workdir <dir>", "run on this folder's file system, not in memory");
 }
 
 export function withHostOptions(command: Command): Command {
-  return withSandboxOption(
+  return withSandboxOptions(
     command.option("-j, --jobs <n>", "runs at once (default: from the number of cores)", decimal),
   );
 }

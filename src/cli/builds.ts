@@ -9,33 +9,43 @@ import { follow } from "./follow.js";
 
 export type ComparisonFlags<Options> = Options & ComparisonOptions & CampaignOptions & { list?: boolean };
 
+/** Headings of the help, under which a command adds options of its own. */
+export const [SCENARIOS, JUDGING] = ["Scenarios:", "Judging a scenario:"];
+
 /** For a flag of which a second would otherwise drop the scenarios of the first. */
 export function once(value: string, earlier?: string): string {
   if (earlier !== undefined && earlier !== value) throw new InvalidArgumentError("It can be given only once.");
   return value;
 }
 
+export function withBuildOptions(command: Command): Command {
+  return command
+    .optionsGroup("The builds:")
+    .option("--a <program>", "the build under test")
+    .option("--b <program>", "the build that it should behave as")
+    .option("--builds <old,...,new>", "in place of those two: name the first bad one", commaSeparated);
+}
+
 export function withComparisonOptions(command: Command): Command {
   return withPlaceOptions(
     command
-      .option("--a <program>", "the build under test")
-      .option("--b <program>", "the build that it should behave as")
-      .option("--builds <old,...,new>", "in place of those two: name the first bad one", commaSeparated)
+      .optionsGroup(SCENARIOS)
       .option("--only <text>", "only the scenarios whose name or lane holds this", once)
       .option("--list", "print the scenarios, and run none")
-      .option("--allow <file>", "the differences that are known and meant (repeatable)", repeated)
-      .option("--repeat <n>", "runs of each side, before a difference calls for more (default: 2)", decimal)
-      .option("--cost", "compare memory, CPU time and wall time too")
       .option("--scale <n>", "how many entries the big fixtures have (default: 2000)", decimal)
       .option("--loop", "go on with combinations of arguments, until --timelimit, --runs or Ctrl-C")
       .option("--fuzz <n>", "run this many random combinations, and nothing else", decimal)
+      .optionsGroup(JUDGING)
+      .option("--allow <file>", "the differences that are known and meant (repeatable)", repeated)
+      .option("--repeat <n>", "runs of each side, before a difference calls for more (default: 2)", decimal)
+      .option("--cost", "compare memory, CPU time and wall time too")
+      .optionsGroup("The campaign:")
       .option("--runs <n>", "with --loop or --explore: how many scenarios", decimal)
       .option("--timelimit <seconds>", "start no more scenarios after this long", decimal)
-      .option("--timeout <seconds>", "the limit on each step (default: 120 for B; for A, from B's time)", decimal)
+      .option("--out <dir>", "a folder for the results (default: a new one here)")
       .option("--seed <n>", "for the random combinations (default: drawn, and printed)", exactNumber)
-      .option("--keep", "keep what every scenario showed, not only those that differ")
-      .option("--workdir <dir>", "run on this folder's file system, not in memory")
-      .option("--out <dir>", "a folder for the results (default: a new one here)"),
+      .option("--timeout <seconds>", "the limit on each step (default: 120 for B; for A, from B's time)", decimal)
+      .option("--keep", "keep what every scenario showed, not only those that differ"),
   );
 }
 

@@ -3,7 +3,7 @@ import { UsageError } from "../host/errors.js";
 import { explainCampaign, explainRun, type RankingOptions, USUAL_SAMPLE } from "../library/explain.js";
 import { rankingText, routeText } from "../report/explanation.js";
 import { ProgressDisplay } from "../report/progress.js";
-import { decimal, withSandboxOption } from "./arguments.js";
+import { decimal, withSandboxOptions } from "./arguments.js";
 import { interruptSignal, isInterruption } from "./interrupts.js";
 import { log } from "./log.js";
 import { runIndex } from "./replay.js";
@@ -32,14 +32,13 @@ async function explain(dir: string, index: number | undefined, { format, ...flag
 }
 
 export function addExplainCommand(program: Command): void {
-  withSandboxOption(program.command("explain"))
+  withSandboxOptions(program.command("explain"))
     .description("follow one run's fault to its outcome, or find where a check would catch the most SDCs")
     .argument("<dir>", "the campaign's folder")
     .argument("[n]", "the run's index; without it, all SDCs are ranked", runIndex)
     .addOption(new Option("--format <format>", "of what is printed").choices(["text", "json"]).default("text"))
     .option("--sample <n>", `follow at most this many SDCs, drawn at random (default: ${USUAL_SAMPLE})`, decimal)
     .option("-j, --jobs <n>", "follow this many at once; each keeps up to three cores busy (default: 1)", decimal)
-    .option("--workdir <dir>", "run on this folder's file system, not in memory")
     .option("--no-shortcuts", "follow every instruction in full")
     .action(explain);
 }

@@ -58,7 +58,6 @@ export function addInjectCommand(program: Command): void {
     .option("--judge-timeout <seconds>", "the limit on the oracle, the check and the patterns", decimal);
 
   withCampaignOptions(command.optionsGroup("The campaign:"))
-    .option("--workdir <dir>", "run on this folder's file system, not in memory")
     .option("--exhaustive", "make every possible fault once")
     .option("--no-shortcuts", "run everything from start to end")
     .action((words: string[], options: Omit<InjectOptions, "command"> & CampaignOptions) => {

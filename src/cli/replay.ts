@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { debug, type ReplayOptions, replayStored } from "../library/replay.js";
 import { runText } from "../report/run-text.js";
 import { isRegression, type StoredRun } from "../schemas/kinds.js";
-import { withSandboxOption } from "./arguments.js";
+import { withSandboxOptions } from "./arguments.js";
 import { EXIT } from "./exit-codes.js";
 import { interruptSignal } from "./interrupts.js";
 import { log } from "./log.js";
@@ -37,14 +37,13 @@ async function replayAndCompare(dir: string, index: number, options: ReplayOptio
 }
 
 export function addReplayCommand(program: Command): void {
-  withSandboxOption(program.command("replay"))
+  withSandboxOptions(program.command("replay"))
     .description("repeat one run, and say whether its outcome held")
     .argument("<dir>", "the campaign's folder")
     .argument("<n>", "the run's index", runIndex)
     .option("--gdb", "stop just after the fault, in gdb")
     .option("--a <program>", "with this build in place of A: exit 1 if it differs, and 125 if that cannot be told")
     .option("--b <program>", "with this build in place of B")
-    .option("--workdir <dir>", "run on this folder's file system, not in memory")
     .action(async (dir: string, index: number, { gdb, ...options }: ReplayOptions & { gdb?: boolean }) => {
       if (!gdb) return replayAndCompare(dir, index, options);
       process.on("SIGINT", () => {}); // It is meant for gdb.

@@ -8,7 +8,6 @@ export function addResumeCommand(program: Command): void {
   withQueueOption(program.command("resume"))
     .description("make the runs that an interrupted campaign lacks")
     .argument("<dir>", "the campaign's folder")
-    .option("--workdir <dir>", "run on this folder's file system, not in memory")
     .action((dir: string, options: HostOptions & QueueOptions) =>
       follow((hooks) => resume(dir, { ...options, ...hooks })),
     );

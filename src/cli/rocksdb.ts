@@ -45,24 +45,24 @@ function injectorTimeout(): number | undefined {
 export function addRocksdbCommand(program: Command): void {
   const command = program
     .command("rocksdb")
-    .description("flip one bit in each of many RocksDB runs, and count the outcomes")
+    .description("make a fault in each of many runs of RocksDB, and count the outcomes")
+    .optionsGroup("The workload:")
     .option("--op <op>", "write, flush or compaction; with --entry-fn, any name")
     .option("--max-key <n>", "the number of keys", decimal)
     .option("--stress-cmd <db_stress>", "run this db_stress in place of the bundled workload")
     .option("--rocksdb-prefix <dir>", "build the bundled workload against the RocksDB installed here")
     .option("--stress-flag <name=value>", "override a flag of the preset (repeatable)", stressFlag)
     .option("--randomize-stress-flags", "vary the key space and the options on the data path")
-    .option("--entry-fn <function>", "the function that is called once for each op")
-    .option("--target-fn <function>", "a function to inject into, callees included (repeatable)", repeated)
     .option("--stop-after <writes>", "end each run this many writes after its fault", decimal)
     .option("--fast-forward", "skip the read-backs until a few ops before the fault (not for writes)")
     .option("--variants <n>", "how many differently seeded workloads the runs pick from", decimal)
-    .option("--variant-seed <n>", "the seed of the first of those workloads (default: 1)", decimal);
+    .option("--variant-seed <n>", "the seed of the first of those workloads (default: 1)", decimal)
+    .optionsGroup("Sites:")
+    .option("--entry-fn <function>", "the function that is called once for each op")
+    .option("--target-fn <function>", "a function to inject into, callees included (repeatable)", repeated);
 
-  withFaultOptions(command, DEFAULT_MODEL);
-  withCampaignOptions(command)
-    .option("--workdir <dir>", "run on this folder's file system, not in memory")
-    .addHelpText("after", SPELLINGS_HELP);
+  withFaultOptions(command.optionsGroup("Faults:"), DEFAULT_MODEL);
+  withCampaignOptions(command.optionsGroup("The campaign:")).addHelpText("after", SPELLINGS_HELP);
   for (const [spelling, long] of Object.entries(INJECTOR_SPELLINGS)) addSpelling(command, spelling, long);
   command.addOption(new Option("--parallel <n>").argParser(injectorJobs).hideHelp());
   command.action(({ parallel, ...options }: RocksdbOptions & CampaignOptions & { parallel?: number }) => {

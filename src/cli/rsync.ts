@@ -8,7 +8,7 @@ import { defaultFolder } from "../library/campaigns.js";
 import { findingsText } from "../report/tables.js";
 import type { RsyncOptions } from "../suites/rsync/options.js";
 import { decimal } from "./arguments.js";
-import { type ComparisonFlags, compareOrList, withComparisonOptions } from "./builds.js";
+import { type ComparisonFlags, compareOrList, SCENARIOS, withBuildOptions, withComparisonOptions } from "./builds.js";
 
 /** What abdiff compares, in rsync's source tree, where no flag names a build. */
 const ABDIFF_BUILDS = { a: "./rsync", b: "old_versions/rsync_3.4.1" };
@@ -68,9 +68,12 @@ export function addRsyncCommand(program: Command): void {
   const command = program
     .command("rsync")
     .description("do thousands of transfers with two builds of rsync, and report what differs")
-    .option("--sweep <name>", "one sweep, several with commas, or all (default: all)", joined)
+    .usage("--a <program> --b <program> [options]");
+  withBuildOptions(command)
     .option("--rrsync-a <script>", "A's rrsync (default: the one beside its rsync)")
     .option("--rrsync-b <script>", "B's rrsync")
+    .optionsGroup(SCENARIOS)
+    .option("--sweep <name>", "one sweep, several with commas, or all (default: all)", joined)
     .option("--matrix", "mix the builds between client and server, in every way")
     .option("--root-extra", "insist on the sweeps that need root (default: as root)");
 

@@ -28,7 +28,6 @@ export function addWorkerCommand(program: Command): void {
     .requiredOption("--campaign <file>", "that campaign's manifest: the handout.db in its folder")
     .option("--queue <url>", "take runs from this Redis or Valkey, until the campaign has them all")
     .option("--shard <i/n>", "or make that share of them, counting from 1")
-    .option("--out <dir>", "a folder for the shard (default: a new one here)")
-    .option("--workdir <dir>", "run on this folder's file system, not in memory");
+    .option("--out <dir>", "a folder for the shard (default: a new one here)");
   withHostOptions(command).action(work);
 }
