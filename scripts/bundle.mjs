@@ -48,7 +48,7 @@ function workerEntry() {
 }
 
 /** Gives the files that went into it. */
-async function bundle(name, entry) {
+async function bundle(name, entry, external = []) {
   const { source, bytecode } = filesOfBundle(name);
   const { metafile } = await build({
     stdin: { contents: entry, resolveDir: DIST },
@@ -56,7 +56,7 @@ async function bundle(name, entry) {
     bundle: true,
     platform: "node",
     format: "cjs",
-    external: EXTERNAL,
+    external: [...EXTERNAL, ...external],
     plugins: [moduleSyntax],
     banner: { js: '(function (module, require, __dirname, distUrl, importModule) { "use strict";' },
     footer: { js: "})" },
@@ -112,7 +112,8 @@ async function bundleForBrowser() {
 
 await bundleForBrowser();
 const inputs = await Promise.all([
-  bundle("command", 'export * from "./cli/program.js";'),
+  // The decoder is a fifth of all the code, and the command needs it only to explain a run.
+  bundle("command", 'export * from "./cli/program.js";', ["iced-x86"]),
   bundle("worker", workerEntry()),
 ]);
 writeLicences(inputs.flat());

@@ -1,5 +1,5 @@
 // The types that options and users' files are checked against, with messages that can follow a key's name.
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../host/errors.js";
 
 /** Adds to a rule where a value would keep it, but for its quotes. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { UsageError } from "../host/errors.js";
 import { runsForMargin } from "../stats/sample-size.js";
 import type { Hooks } from "./campaign.js";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import type Database from "better-sqlite3";
-import type { z } from "zod";
+import type * as z from "zod";
 import { HostError, messageOf, UsageError } from "../host/errors.js";
 import type { Facets, Finding, Header } from "../schemas/campaign.js";
 import { FACETS, FINDINGS } from "../schemas/campaign.js";

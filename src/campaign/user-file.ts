@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { UsageError } from "../host/errors.js";
 import { nearMatches } from "../host/near-matches.js";
 import { camelCase, flagCase } from "./option-types.js";

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { CampaignResult } from "../campaign/campaign.js";
 import { camelCase, flagCase } from "../campaign/option-types.js";
 import { CAMPAIGN_OPTIONS, checkOptions, firstProblem, type StartOptions } from "../campaign/options.js";

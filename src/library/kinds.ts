@@ -1,5 +1,5 @@
 // The table of kinds: each joins an experiment, what else it can do, and its options.
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Comparing } from "../campaign/comparison.js";
 import { MOST_RUNS, type Shapes } from "../campaign/experiment.js";
 import type { CampaignKind } from "../campaign/kind.js";

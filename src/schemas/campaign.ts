@@ -1,5 +1,5 @@
 // What every campaign stores, whatever its kind.
-import { z } from "zod";
+import * as z from "zod";
 import { DIFFERENCE } from "./differential.js";
 
 /** An unsigned 64-bit integer. One that a number cannot hold exactly is its digits, so that JSON keeps it. */

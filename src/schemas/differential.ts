@@ -1,5 +1,5 @@
 // What campaigns that compare two builds store. `upset diff` and `upset rsync` differ only in their specs.
-import { z } from "zod";
+import * as z from "zod";
 import { EXPLORATION, RECIPE } from "./exploration.js";
 import { unpackScenarios } from "./packed-scenarios.js";
 import { SCENARIO } from "./scenario.js";

@@ -1,5 +1,5 @@
 // What `upset diff --explore` has learnt of a program. A word can hold a slot for a path, such as `{in}`.
-import { z } from "zod";
+import * as z from "zod";
 import { ENTRY } from "./scenario.js";
 
 const WORDS = z.array(z.string());

@@ -1,5 +1,5 @@
 // What a campaign of `upset inject` stores.
-import { z } from "zod";
+import * as z from "zod";
 import { ENDING, FAULT, FAULT_SETTINGS, PLACE } from "./program.js";
 
 /** Names and globs. Each list that is not empty narrows the sites. */

@@ -1,5 +1,5 @@
 // What a campaign of `upset kernel` stores. Virtual addresses are hex strings, and physical ones are numbers.
-import { z } from "zod";
+import * as z from "zod";
 import { DISK_STATES, OUTCOMES } from "./kernel-outcomes.js";
 
 export const ARCH_NAMES = ["x86_64", "i386", "ppc", "ppc64le", "arm64"] as const;

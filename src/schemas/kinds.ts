@@ -1,5 +1,5 @@
 // What a store gives its readers: unions, in which `kind` tells the type of all the rest.
-import type { z } from "zod";
+import type * as z from "zod";
 import { FACETS, type Facets, HEADER, type Header, type Seed } from "./campaign.js";
 import { DIFF, RSYNC } from "./differential.js";
 import { INJECT } from "./inject.js";

@@ -1,5 +1,5 @@
 // The code that a program's faults landed in, as a store keeps it for the report.
-import { z } from "zod";
+import * as z from "zod";
 
 export const SOURCE_LISTING = z.object({
   text: z.string(),

@@ -1,5 +1,5 @@
 // What campaigns that inject into a program have in common, whether it is RocksDB or any other.
-import { z } from "zod";
+import * as z from "zod";
 
 /** An address that means the same in every run. */
 export const PLACE = z.object({

@@ -1,5 +1,5 @@
 // What a campaign of `upset rocksdb` stores.
-import { z } from "zod";
+import * as z from "zod";
 import { ENDING, FAULT, FAULT_SETTINGS, OPERAND, PLACE } from "./program.js";
 
 /** Checked, with defaults filled in and paths absolute. */

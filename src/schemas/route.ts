@@ -1,5 +1,5 @@
 // What `upset explain` finds, and keeps in a campaign's store.
-import { z } from "zod";
+import * as z from "zod";
 
 // biome-ignore format: a table
 const STEP_KIND = z.enum([

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const ENTRY_TYPES = ["file", "dir", "symlink", "hardlink", "fifo", "socket", "char", "block"] as const;
 

@@ -1,6 +1,6 @@
 // Stored values are checked and then used as they are, never rebuilt. So they keep their order of keys, and the
 // fields that a later upset has added. A schema in this folder must therefore have no default and no transform.
-import { z } from "zod";
+import * as z from "zod";
 
 /** The message names the field and never its value, which can be a secret. */
 export class SchemaError extends Error {}

@@ -1,5 +1,5 @@
 // All that travels through a queue: lists of run numbers one way, and the other way their results, and who is there.
-import { z } from "zod";
+import * as z from "zod";
 import { campaignId } from "../../campaign/manifest.js";
 import type { MadeRun } from "../../campaign/scheduler.js";
 import type { Header } from "../../schemas/campaign.js";

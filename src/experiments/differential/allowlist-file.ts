@@ -1,5 +1,5 @@
 import { normalize } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { listOf, oneOrMore, PATTERN, TEXT } from "../../campaign/option-types.js";
 import { checkedFile, table } from "../../campaign/user-file.js";
 import { globOf } from "../../host/glob.js";

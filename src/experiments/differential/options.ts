@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { z } from "zod";
+import type * as z from "zod";
 import { FLAG, listOf, oneOrMore, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import { UsageError } from "../../host/errors.js";
 import { programPath } from "../../host/program-path.js";

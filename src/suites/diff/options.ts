@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { z } from "zod";
+import type * as z from "zod";
 import { FLAG, flagCase, listOf, PATTERN, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import { COMPARISON_OPTIONS, type ComparisonOptions, toSettings } from "../../experiments/differential/options.js";
 import { variablesOf } from "../../host/environment.js";

@@ -1,5 +1,5 @@
 import { normalize } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { FLAG, flagCase, listOf, oneOrMore, PATTERN, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import { table } from "../../campaign/user-file.js";
 import { ACL_TEXT } from "../../experiments/differential/acl.js";

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { z } from "zod";
+import * as z from "zod";
 import { FLAG, listOf, PATTERN, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import { type CampaignOptions, LONGEST_TIMEOUT, TIMEOUT_RULE } from "../../campaign/options.js";
 import { MODEL_NAMES, modelOf } from "../../experiments/process/models/models.js";

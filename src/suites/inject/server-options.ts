@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { flagCase, listOf, TEXT } from "../../campaign/option-types.js";
 import { MOST_PORTS, portsIn } from "../../experiments/process/server/placeholders.js";
 import { UsageError } from "../../host/errors.js";

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { MOST_RUNS } from "../../campaign/experiment.js";
 import { FLAG, flagCase, listOf, TEXT, WORD, wholeNumber } from "../../campaign/option-types.js";
 import type { CampaignOptions } from "../../campaign/options.js";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { FLAG, listOf, TEXT, wholeNumber } from "../../campaign/option-types.js";
 import { UsageError } from "../../host/errors.js";
 import { existingFile } from "../../host/existing-file.js";

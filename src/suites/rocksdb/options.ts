@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { FLAG, listOf, TEXT, wholeNumber } from "../../campaign/option-types.js";
 import { modelOf } from "../../experiments/process/models/models.js";
 import { FAULT_OPTIONS, type FaultOptions, faultSettingsOf } from "../../experiments/process/models/options.js";

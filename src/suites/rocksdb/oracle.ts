@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { commonLength } from "../../experiments/process/oracle/compare.js";
 import { differingBytes } from "../../experiments/process/oracle/damage.js";
 import type { Report, RunOutput } from "../../experiments/process/oracle/report-judge.js";

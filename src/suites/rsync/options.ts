@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { z } from "zod";
+import type * as z from "zod";
 import { FLAG, TEXT } from "../../campaign/option-types.js";
 import { COMPARISON_OPTIONS, type ComparisonOptions, toSettings } from "../../experiments/differential/options.js";
 import { UsageError } from "../../host/errors.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { listOf, TEXT, wholeNumber } from "../../../campaign/option-types.js";
 import { UsageError } from "../../../host/errors.js";
 import type { FaultSettings, Region } from "../../../schemas/program.js";
