@@ -100,6 +100,18 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
       },
     );
 
+    test("gdb stops at the damaged instruction", async () => {
+      const { stdout } = await upset(["replay", first.dir, 0, "--gdb"], { input: "quit\n" });
+      expect(stdout).toMatch(new RegExp(`=> ${first.run.faults[0].address}\\b.*:\\s+(ud2|udf|\\.long 0x0)`));
+    });
+
+    test.runIf(arch === "arm64")("exceptions without end are a hang, found at the same place every time", async () => {
+      const fault = { target: "register", cpu: 0, moment: 1000, register: "sp_el0", keep: "0x0", flip: "0x0" };
+      const run = await worker.run(fault);
+      expect(run).toMatchObject({ outcome: "HANG", detail: "it runs on and on" });
+      expect(await worker.run(fault)).toEqual(run);
+    });
+
     if (arch !== "x86_64") return;
 
     test("one byte can regroup several instructions", async () => {
@@ -107,11 +119,6 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
       // The function begins with a five-byte nop, whose other four bytes now mean something else.
       expect(fault.instructions_before[0]).toMatch(/^nopl/);
       expect(fault.instructions_after.length).toBeGreaterThan(fault.instructions_before.length);
-    });
-
-    test("gdb stops at the damaged instruction", async () => {
-      const { stdout } = await upset(["replay", first.dir, 0, "--gdb"], { input: "quit\n" });
-      expect(stdout).toMatch(new RegExp(`=> ${first.run.faults[0].address}:\\s+ud2`));
     });
   });
 }
