@@ -5,16 +5,16 @@ import { isDeepStrictEqual } from "node:util";
 import { Store } from "../dist/campaign/store.js";
 import { Testbed } from "../dist/experiments/kernel/testbed.js";
 import { reallyRun } from "../dist/experiments/kernel/trial.js";
-import { type ExportedRun, readRuns } from "../dist/index.js";
+import type { ExportedRun } from "../dist/index.js";
 import type { Baseline, Plan } from "../dist/schemas/kernel.js";
 import { sum } from "../dist/stats/sum.js";
-import { check, MAIN, newFolder, timed } from "./measure.ts";
+import { BUSY_DATA, kernelCampaign } from "./kernel-campaign.ts";
+import { check, newFolder } from "./measure.ts";
 
 /** Few data faults are activated, so a second campaign has them where the workload is busy. */
-const BUSY_DATA = ["jiffies_64", "tk_core", "init_mm", "vm_zone_stat", "vm_node_stat"];
 const CAMPAIGNS = [
   ["--target", "code=620,stack=4400,data=6000,register=330"],
-  ["--target", "data=900", ...BUSY_DATA.flatMap((range) => ["--range", range])],
+  ["--target", "data=900", ...BUSY_DATA],
 ];
 /** For the limit on QEMU's processor time. */
 const USUAL_CPU_MS = 600;
@@ -53,10 +53,9 @@ async function pass(baseline: Baseline, runs: ExportedRun[], shortcuts: boolean)
 const executed: ExportedRun[] = [];
 const same = { reordered: 0, slow: 0 };
 for (const args of CAMPAIGNS) {
-  const dir = newFolder();
-  await timed(process.execPath, [MAIN, "kernel", ...args, "--seed", 1, "--out", dir]);
+  const { dir, runs: all } = await kernelCampaign(...args);
   const baseline = Store.headerOf(dir).baseline as Baseline;
-  const runs = [...readRuns(dir)].filter(isExecuted);
+  const runs = all.filter(isExecuted);
   executed.push(...runs);
   // This mixes the targets too, which the campaign takes one after the other.
   const reordered = runs.toSorted((a, b) => (a.index % 97) - (b.index % 97) || b.index - a.index);

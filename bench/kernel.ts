@@ -1,22 +1,15 @@
 // What a kernel injection costs beside a restore and a fault-free workload, and whether the shortcuts are sound.
 import { isDeepStrictEqual } from "node:util";
-import { type ExportedRun, readRuns, replay } from "../dist/index.js";
-import { type Cost, check, MAIN, newFolder, timed } from "./measure.ts";
+import { replay } from "../dist/index.js";
+import { activated, BUSY_DATA, kernelCampaign } from "./kernel-campaign.ts";
+import { check } from "./measure.ts";
 
 const ARCH = ["--arch", process.argv[2] ?? "x86_64"];
 const SAMPLE = ["--target", "code=100,stack=250,data=150"];
-/** Data is narrowed to where the workload is busy, or hardly any of it would be activated. */
-const BUSY_DATA = ["jiffies_64", "tk_core", "init_mm", "vm_zone_stat", "vm_node_stat"];
 const REPLAYS = 40;
 
-async function kernel(...args: (string | number)[]): Promise<Cost & { dir: string; runs: ExportedRun[] }> {
-  const dir = newFolder();
-  const cost = await timed(process.execPath, [MAIN, "kernel", ...ARCH, "--seed", 1, "--out", dir, ...args]);
-  return { ...cost, dir, runs: [...readRuns(dir)] };
-}
-
-function activated(runs: ExportedRun[]): ExportedRun[] {
-  return runs.filter(({ outcome }) => outcome !== "NOT_ACTIVATED");
+function kernel(...args: (string | number)[]): ReturnType<typeof kernelCampaign> {
+  return kernelCampaign(...ARCH, ...args);
 }
 
 const NEVER_RUN = ["--target", "code", "--function", "kernel_restart"];
@@ -45,8 +38,7 @@ const spent = mixed.cpuMs - mixedOnce.cpuMs - settledMs * (mixed.runs.length - r
 const each = spent / (real.length - activated(mixedOnce.runs).length);
 check(`an activated run (${each.toFixed(0)} ms, over ${real.length}), in those`, each / unit, { atMost: 1.5 });
 
-const ranges = ["_stext-_etext", ...BUSY_DATA];
-const narrowed = [...SAMPLE, ...ranges.flatMap((range) => ["--range", range]), "--function", "*pipe*"];
+const narrowed = [...SAMPLE, "--range", "_stext-_etext", ...BUSY_DATA, "--function", "*pipe*"];
 const [traced, run] = [await kernel(...narrowed), await kernel(...narrowed, "--no-shortcuts")];
 const agreeing = traced.runs.filter((one, index) => isDeepStrictEqual(one, run.runs[index]));
 check(`records equal with --no-shortcuts (${activated(run.runs).length} activated)`, agreeing.length, { atLeast: 500 });

@@ -6,9 +6,7 @@ set -eu
 out=${1:-study}
 [ $# -eq 0 ] || shift
 
-upset kernel --arch i386 --target stack=6000,register=600,data=140000,code=1000 --seed 1 --out "$out/i386" "$@"
-for arch in ppc arm64; do
-  upset kernel --arch $arch --target stack=6000,register=600,data=280000,code=1000 --seed 1 --out "$out/$arch" "$@"
-  # Status 1 only says that this one fails more often.
-  upset compare "$out/i386" "$out/$arch" --out "$out/i386-$arch.html" || [ $? -eq 1 ]
+for arch in i386 ppc arm64; do
+  upset kernel --arch $arch --target stack=1200,register=400,data=46000,code=600 --seed 1 --out "$out/$arch" "$@"
+  [ $arch = i386 ] || upset compare "$out/i386" "$out/$arch" --out "$out/i386-$arch.html"
 done
