@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { outlastingFullDisk } from "../host/disk.js";
-import { messageOf, UsageError } from "../host/errors.js";
+import { codeOf, messageOf, UsageError } from "../host/errors.js";
 import { openLock, tryLock } from "../host/lock.js";
 import { toBytes } from "../host/names.js";
 import type { RunFile } from "./experiment.js";
@@ -41,7 +41,8 @@ export class CampaignFolder implements Disposable {
     try {
       mkdirSync(path, { recursive: true });
     } catch (error) {
-      throw new UsageError(`cannot make the folder ${path}: ${messageOf(error)}`);
+      const cause = codeOf(error) === "EEXIST" ? "a file has that name. Choose another --out." : messageOf(error);
+      throw new UsageError(`cannot make the folder ${path}: ${cause}`);
     }
     const folder = new CampaignFolder(path);
     const taken = readdirSync(path).find((name) => [STORE_FILE, SUMMARY_FILE].includes(name) || isRunFolder(name));

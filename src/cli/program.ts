@@ -29,7 +29,7 @@ const program = new Command("upset")
   .description(description)
   .version(version)
   .exitOverride()
-  .configureOutput({ outputError: (text) => log(text.trimEnd()) });
+  .configureOutput({ outputError: (text) => log(text.trimEnd().replace(/^error:/, "upset:")) });
 const COMMANDS = [
   ...[addInjectCommand, addRocksdbCommand, addKernelCommand, addDiffCommand, addRsyncCommand, addRunCommand],
   ...[addResumeCommand, addReplayCommand, addExplainCommand, addReportCommand, addExportCommand, addCompareCommand],

@@ -1,9 +1,20 @@
 import { randomUUID } from "node:crypto";
+import { accessSync, constants, mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import type { ExecutorFactory } from "../campaign/executor.js";
 import type { HostOptions } from "../campaign/options.js";
 import { LocalExecutor } from "../executors/local.js";
+import { messageOf, UsageError } from "../host/errors.js";
+
+function assertUsable(workdir: string): void {
+  try {
+    mkdirSync(workdir, { recursive: true });
+    accessSync(workdir, constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`--workdir must be a folder that you can write to: ${messageOf(error)}`);
+  }
+}
 
 /** Runs a campaign on this machine, as the options say. */
 export function localExecutor(
@@ -11,6 +22,7 @@ export function localExecutor(
   interactive = false,
   sharedFd?: number,
 ): (...campaign: Parameters<ExecutorFactory>) => LocalExecutor {
+  if (workdir !== undefined) assertUsable(workdir);
   return ({ kind: { experiment, workers }, spec, scratch, timeoutSeconds }) =>
     new LocalExecutor({
       module: experiment.module,

@@ -201,7 +201,6 @@ const PLAN = z.object({
 export type ProgramPlan = z.infer<typeof PLAN>;
 
 const PROGRAM_FAULT = z.object({ ...FAULT.shape, module: z.string(), offset: z.string(), thread: z.string() });
-export type ProgramFault = z.infer<typeof PROGRAM_FAULT>;
 
 /** How far the damage to a server has got. A record lists them in this order. */
 const IMPACT = z.enum(["reply", "stored", "unrecoverable", "replica"]);

@@ -100,7 +100,8 @@ describe("--out", () => {
   test("that is a file is refused", async () => {
     const file = newPath();
     writeFileSync(file, "");
-    expect(await refusal(["--op", "write", "--out", file])).toContain("cannot make the folder");
+    expect(await refusal(["--op", "write", "--out", file])).toContain("a file has that name");
+    expect(await refusal(["--op", "write", "--workdir", file])).toMatch(/^upset: --workdir must be a folder/);
   });
 
   test("can be used again after a failed preflight, and a seed that was drawn is printed", async () => {

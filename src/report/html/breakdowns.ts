@@ -10,7 +10,7 @@ import type { Bin } from "./run-index.js";
 const PAGE_SIZE = 10;
 /** So few rows are all shown at once. */
 const MOST_UNPAGED = 20;
-export const OUTCOME_HEADS = { SDC: "SDC", CORRUPTION: "caught", CRASH: "crash", HANG: "hang", NO_EFFECT: "no effect" };
+const OUTCOME_HEADS = { SDC: "SDC", CORRUPTION: "caught", CRASH: "crash", HANG: "hang", NO_EFFECT: "no effect" };
 
 function failuresIn({ CORRUPTION = 0, CRASH = 0, HANG = 0 }: Counts): number {
   return CORRUPTION + CRASH + HANG;

@@ -12,7 +12,7 @@ import { numberProblem } from "./numbers.js";
 import { type CheckedSuite, SUITE_FILE } from "./suite-schema.js";
 
 const MOST_SCENARIOS = 100_000;
-export const MOST_SUITE_MEBIBYTES = 64;
+const MOST_SUITE_MEBIBYTES = 64;
 
 /** Where a run, and a reproducer, offer the build. */
 export const BUILDS_FOLDER = "{{root}}/../../bin";

@@ -20,7 +20,7 @@ const LEAST_PAUSES = 16;
 const MOST_SPINS = 12;
 const TICKS_PER_PAUSE = 4;
 
-export const DEADLOCK: Breach = { limit: "deadlock", reason: "deadlocked" };
+const DEADLOCK: Breach = { limit: "deadlock", reason: "deadlocked" };
 
 /** What the scheduler needs of its run. */
 export interface SchedulerHost {

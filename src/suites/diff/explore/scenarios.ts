@@ -88,7 +88,7 @@ function stepOf(program: string, use: Use, { args, paths, setting, before, keeps
 }
 
 /** As a person would type it, with the slots named. */
-export function useName({ program, uses }: Known, use: Use): string {
+function useName({ program, uses }: Known, use: Use): string {
   const call = [program, ...use.command, ...use.required, ...use.operands].join(" ");
   const own = (use.isPiped ? `{in} | ${call}` : call).replace(SLOT, (_, slot: string) => slot.toUpperCase());
   const first = use.after && uses[use.after.use];

@@ -52,7 +52,7 @@ function pathToExit(start: number, successorsOf: Successors): number[] | undefin
 }
 
 /** It lies on any one path, and is the first instruction there that no other path gets past. */
-export function postdominator(start: number, successorsOf: Successors): number | undefined {
+function postdominator(start: number, successorsOf: Successors): number | undefined {
   const path = pathToExit(start, successorsOf) ?? [];
   const indexes = new Map(path.map((offset, index) => [offset, index]));
   const seen = new Set<number>();

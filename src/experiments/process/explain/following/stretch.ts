@@ -9,7 +9,7 @@ import type { Node } from "./graph.js";
 const AT_MEETING = -1;
 
 /** How far one of the runs has got. */
-export class Way {
+class Way {
   /** Set once it stands at a point where the runs may meet: the slot that it has returned through, or `AT_MEETING`. */
   stop: number | undefined = undefined;
   /** Where the calls that it has made since the branch have their return addresses. */
