@@ -15,7 +15,7 @@ export interface DrawnCell {
 }
 
 const FLAG = /((?<!\S)-[\w-]{1,24})/;
-const BETWEEN_PARTS = /(?<=::|[/<,]|:(?=\w{16})|[a-z]_(?=[a-z]))|(?<=\w)(?=\([^)])/i;
+const BETWEEN_PARTS = /(?<=::|[/<]|,(?!\d{3}\b)|:(?=\w{16})|[a-z]_(?=[a-z]))|(?<=\w)(?=\([^)])/i;
 
 /** A long name or path may then wrap between its parts, and a flag does not wrap at its hyphens. */
 export function breakable(text: string): Content {
