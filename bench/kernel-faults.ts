@@ -1,15 +1,17 @@
 // Whether the rarer kinds of kernel fault, and the other architectures, give the same records with no shortcuts.
 import { isDeepStrictEqual } from "node:util";
-import { activated, BUSY_DATA, kernelCampaign } from "./kernel-campaign.ts";
+import { activated, kernelCampaign } from "./kernel-campaign.ts";
 import { check } from "./measure.ts";
 
 const HIDDEN = ["idtr", "gdtr", "ldtr", "tr", "dr0", "dr6", "dr7"].flatMap((name) => ["--register", name]);
+/** Data that the kernel uses again and again. */
+const CLOCK = ["jiffies_64", "jiffies_seq", "tk_core"].flatMap((symbol) => ["--range", symbol]);
 const CAMPAIGNS: Record<string, string[]> = {
   "x86_64-registers": ["--target", "register=50", ...HIDDEN],
   "i386-registers": ["--arch", "i386", "--target", "register=50", ...HIDDEN],
   "arm64-registers": ["--arch", "arm64", "--target", "register=100"],
-  "on-access": ["--target", "data=60,stack=40", "--on-access", ...BUSY_DATA],
-  mask: ["--target", "code=30,data=20,register=20", "--mask", "81", ...BUSY_DATA, "--function", "pipe_*"],
+  "on-access": ["--target", "data=100,stack=150", "--on-access", ...CLOCK],
+  mask: ["--target", "code=30,data=20,register=20", "--mask", "81", ...CLOCK, "--range", "pipe_write"],
   icache: ["--target", "code=50", "--icache", "--cpus", "2"],
 };
 

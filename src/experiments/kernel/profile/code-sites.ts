@@ -98,16 +98,20 @@ function instructionsIn(testbed: Testbed, targets: readonly KernelSymbol[], exec
   if (chosen.reduce((sum, { size }) => sum + size, 0) > MOST_CODE_BYTES) {
     throw new UsageError("the chosen functions have more than 4 MiB of code. Narrow --function or --range.");
   }
-  return chosen.flatMap(({ address, size }) => {
+  const all = chosen.flatMap(({ address, size }) => {
     const spans = saved.spansOf({ start: address, end: address + BigInt(size) });
     return arch
       .sitesIn(saved.bytes(address, size) as Buffer)
-      .filter(({ offset, length }) => length >= maskBytes(spec) && overlaps(address + BigInt(offset), 1))
+      .filter(({ offset }) => overlaps(address + BigInt(offset), 1))
       .flatMap(({ offset, length }) => {
         const physical = physicalIn(spans, offset, length);
         return physical === undefined ? [] : [siteAt(physical, length, executions)];
       });
   });
+  if (all.length === 0) throw new UsageError("no code is left by --function, --range and --subsystem together");
+  const fitting = all.filter(([, length]) => length >= maskBytes(spec));
+  if (fitting.length === 0) throw new UsageError(`--mask ${spec.mask} is wider than every instruction that is chosen`);
+  return fitting;
 }
 
 /** At a function's name alone, it is where calls enter. */
@@ -130,16 +134,13 @@ export function checkCodeNames(testbed: Testbed): void {
 
 /** The profile of the workload, and the instructions that code faults are drawn from. */
 export function codeSites(testbed: Testbed, executions: Executions): Pick<Profile, "functions" | "code"> {
-  const { targets, plant, mask } = testbed.spec;
+  const { targets, plant } = testbed.spec;
   const running = ranked(testbed, executions);
   let code: Profile["code"] = [];
   if (targets.some(({ name }) => name === "code")) {
     code = plant
       ? [plantedSite(testbed, plant, executions)]
       : instructionsIn(testbed, targetsOf(testbed, running), executions);
-    if (code.length === 0 && mask)
-      throw new UsageError(`--mask ${mask} is wider than every instruction that is chosen`);
-    if (code.length === 0) throw new UsageError("no code is left by --function, --range and --subsystem together");
   }
   const hit = new Set(code.map(([physical]) => testbed.saved.functionAt(physical)?.address));
   const functions = running.map(
