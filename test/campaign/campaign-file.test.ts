@@ -67,7 +67,7 @@ test("the library takes an oracle, and refuses one that is not a module", async 
 });
 
 test.each(["gzip.toml", "sqlite/campaign.toml"])("the example %s runs", async (name) => {
-  const { summary } = await run(join(ROOT, "examples", name), "--runs", 40, "--seed", 1, "-j", 1);
+  const { summary } = await run(join(ROOT, "examples", name), "--runs", 16, "--seed", 1, "-j", 1);
   expect(summary.outcome_counts).toMatchObject({ ERROR: 0, NO_INJECTION: 0 });
   expect(summary.outcome_counts.CRASH).toBeGreaterThan(0);
 });

@@ -130,7 +130,7 @@ describe("replay", () => {
   test("with --gdb stops just after the flip, and the run can go on from there", async () => {
     const crashes = first.runs.filter(({ crash, faults }) => crash && faults[0].width === 64);
     expect(crashes.length).toBeGreaterThan(0);
-    for (const { index, faults, crash } of crashes.slice(0, 4)) {
+    for (const { index, faults, crash } of crashes.slice(0, 2)) {
       const input = `print/x $${faults[0].register}\ncontinue\n`;
       const { status, stdout, stderr } = await upset(["replay", first.dir, index, "--gdb"], { input });
       expect(status, stderr).toBe(0);

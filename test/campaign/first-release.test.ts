@@ -89,7 +89,15 @@ test("a program that was written against the first release compiles, and passes"
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules/upset"));
 
-  const types = ["--typeRoots", join(ROOT, "node_modules/@types"), "--types", "node", "--skipLibCheck"];
+  const types = [
+    "--typeRoots",
+    join(ROOT, "node_modules/@types"),
+    "--types",
+    "node",
+    "--lib",
+    "esnext",
+    "--skipLibCheck",
+  ];
   const tsc = [join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "library.mts"];
   expect(await launch(tsc, { cwd }).done).toMatchObject({ status: 0, stdout: "" });
   const { stdout, stderr } = await launch([process.execPath, "library.mjs"], { cwd }).done;

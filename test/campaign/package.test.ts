@@ -52,7 +52,15 @@ test("the packed library has types, and runs, reads, resumes and replays a campa
      const stopped = first.summary.runs_stored < 20;
      console.log(JSON.stringify([stopped, summary.runs_counted, [...readRuns(first.dir)].length, held, refused]));`,
   );
-  const types = ["--typeRoots", join(ROOT, "node_modules/@types"), "--types", "node", "--skipDefaultLibCheck"];
+  const types = [
+    "--typeRoots",
+    join(ROOT, "node_modules/@types"),
+    "--types",
+    "node",
+    "--lib",
+    "esnext",
+    "--skipDefaultLibCheck",
+  ];
   const tsc = [join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "use.mts"];
   expect(await launch(tsc, { cwd: project }).done).toMatchObject({ status: 0, stdout: "" });
   const { stdout, stderr } = await launch([process.execPath, "use.mjs"], { cwd: project }).done;

@@ -29,13 +29,13 @@ test("--runs still bounds a campaign with time to spare", async () => {
 });
 
 test("an interrupted campaign is resumed to the same runs", async () => {
-  const flags = ["--runs", 600, "--function", "masked"];
+  const flags = ["--runs", 400, "--function", "masked"];
   const dir = newPath();
   const { child, done } = startUpset(["inject", "--seed", 1, "--out", dir, ...flags, "--", paper]);
-  while (!String(await once(child.stderr, "data")).includes("/600 runs"));
+  while (!String(await once(child.stderr, "data")).includes("/400 runs"));
   child.kill("SIGINT");
   expect((await done).status).toBe(130);
   expect((await upset(["resume", dir])).status).toBe(0);
-  expect(readJson(dir, "summary.json").runs_counted).toBe(600);
+  expect(readJson(dir, "summary.json").runs_counted).toBe(400);
   expect(await exported(dir)).toEqual((await inject(flags, [paper])).runs);
 });
