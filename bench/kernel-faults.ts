@@ -1,8 +1,11 @@
 // Whether the rarer kinds of kernel fault, and the other architectures, give the same records with no shortcuts.
 import { isDeepStrictEqual } from "node:util";
+import { replay } from "../dist/index.js";
 import { activated, kernelCampaign } from "./kernel-campaign.ts";
 import { check } from "./measure.ts";
 
+/** Runs on several cores do not repeat exactly, so a record only has to be one that comes without shortcuts too. */
+const MORE_TRIES = 10;
 const HIDDEN = ["idtr", "gdtr", "ldtr", "tr", "dr0", "dr6", "dr7"].flatMap((name) => ["--register", name]);
 /** Data that the kernel uses again and again. */
 const CLOCK = ["jiffies_64", "jiffies_seq", "tk_core"].flatMap((symbol) => ["--range", symbol]);
@@ -18,12 +21,15 @@ const CAMPAIGNS: Record<string, string[]> = {
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CAMPAIGNS)) {
   const args = CAMPAIGNS[name] ?? [];
   const [quick, slow] = [await kernelCampaign(...args), await kernelCampaign(...args, "--no-shortcuts")];
-  const same = quick.runs.filter((run, index) => {
-    if (isDeepStrictEqual(run, slow.runs[index])) return true;
-    console.log(`run ${index} differs:\n  ${JSON.stringify(run)}\n  ${JSON.stringify(slow.runs[index])}`);
-    return false;
-  });
-  check(`${name}: equal records (${activated(slow.runs).length} activated)`, same.length, {
-    atLeast: slow.runs.length,
-  });
+  let same = 0;
+  for (const [index, run] of quick.runs.entries()) {
+    let other: unknown = slow.runs[index];
+    if (!isDeepStrictEqual(run, other))
+      console.log(`run ${index} differs:\n  ${JSON.stringify(run)}\n  ${JSON.stringify(other)}`);
+    for (let tries = 0; args.includes("--cpus") && tries < MORE_TRIES && !isDeepStrictEqual(run, other); tries++) {
+      other = JSON.parse(JSON.stringify((await replay(slow.dir, index)).replayed));
+    }
+    same += Number(isDeepStrictEqual(run, other));
+  }
+  check(`${name}: equal records (${activated(slow.runs).length} activated)`, same, { atLeast: slow.runs.length });
 }

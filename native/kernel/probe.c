@@ -20,7 +20,7 @@
 enum { TURN = 10000 };
 /* After how many futile instructions in a row upset has a look, and how often from then on. */
 enum { FIRST_FUTILE_HOLD = 10000, FUTILE_HOLDS = 100000 };
-enum { LONGEST_WAITING_LOOP = 64, ARM_YIELD = 0xd503203f, ARM_WFE = 0xd503205f };
+enum { LONGEST_WAITING_LOOP = 64 };
 
 struct probe *probe;
 uint8_t *ram;
@@ -239,7 +239,7 @@ static bool instrument(struct instruction *instruction, bool is_kernel) {
   }
   if (cpus == 1 && isa == X86) instrument_x86(instruction, address, is_kernel);
   uint32_t word = isa != X86 && is_text(address) ? word_at(address) : 0;
-  bool is_waiting = isa == ARM64 && (word == ARM_YIELD || word == ARM_WFE);
+  bool is_waiting = word && (word == probe->waiting_words[0] || word == probe->waiting_words[1]);
   if (cpus == 1 && is_waiting) call_before(instruction, on_futile_instruction, true);
   if (probe->switch_mask && (word & probe->switch_mask) == probe->switch_bits) call_before(instruction, on_switch, 0);
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {

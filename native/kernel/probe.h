@@ -52,7 +52,7 @@ struct watch {
   uint64_t own_cpu;
   uint8_t original[MOST_WATCHED];
   /* The first is made just after its core's next access, by the instruction at `trigger_pc`. */
-  uint64_t awaits_access, trigger_how, trigger_pc;
+  uint64_t awaits_access, trigger_how, trigger_pc, trigger_time;
   /* The second is in its core's instruction cache: see icache.c. */
   uint64_t is_cached, is_in_ram, executions;
   uint64_t how, cpu, pc, times[MOST_CPUS];
@@ -71,6 +71,8 @@ struct probe {
   uint64_t ram_base, print_entry;
   /* Unless 0, how an instruction of four bytes is known that switches address spaces. */
   uint64_t switch_mask, switch_bits;
+  /* Unless 0, the instructions of four bytes by which a loop waits. */
+  uint64_t waiting_words[2];
   uint64_t is_active;
   /* From this time on, the guest is held when it switches to another address space. */
   uint64_t hold_at_switch;

@@ -52,7 +52,17 @@ static void trigger(struct watch *watch, enum how how, uint64_t pc) {
   watch->is_armed = true;
   watch->trigger_how = how;
   watch->trigger_pc = pc;
+  watch->trigger_time = time_of(watch->own_cpu);
   hold();
+}
+
+/* An instruction such as `inc` reads and then writes. That is one access, and the fault comes after all of it. */
+static void finish_trigger(struct watch *watch, uint64_t start, uint64_t end) {
+  for (uint64_t i = 0; i < watch->length; i++) {
+    if (watch->address + i >= start && watch->address + i < end) watch->original[i] = ram[watch->address + i];
+  }
+  inject_again(watch, start, end);
+  watch->trigger_how = WRITTEN;
 }
 
 static void note_access(unsigned cpu, bool is_store, uint64_t address, uint64_t size, uint64_t pc) {
@@ -62,7 +72,10 @@ static void note_access(unsigned cpu, bool is_store, uint64_t address, uint64_t 
   for (struct watch *watch = probe->watches; watch < probe->watches + probe->watch_count; watch++) {
     if (watch->watching != BYTES) continue;
     if (address >= watch->address + watch->length || watch->address >= address + size) continue;
-    if (watch->is_armed) {
+    bool is_triggering = watch->trigger_how && cpu == watch->own_cpu && time_of(cpu) == watch->trigger_time;
+    if (is_triggering && is_store) {
+      finish_trigger(watch, address, address + size);
+    } else if (watch->is_armed) {
       if (is_store) inject_again(watch, address, address + size);
       activate(watch, how, cpu, pc, 1);
     } else if (watch->awaits_access && watch->own_cpu == cpu) {

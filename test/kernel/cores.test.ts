@@ -59,6 +59,16 @@ test("with --on-access, a data fault waits for its own core, and is made just af
   expect(faults[0].call_chain[0]).not.toBe(faults[0].trigger.at);
 });
 
+test("an instruction that reads and writes the place triggers a fault, and does not activate it too", async () => {
+  switchOn("onAccess");
+  // Each timer interrupt adds to it in memory.
+  const address = worker.testbed.symbols.need("jiffies_seq");
+  const place = { address: `0x${address.toString(16)}`, physical: worker.testbed.saved.physical(address) };
+  const [fault] = (await worker.run({ target: "data", cpu: 0, moment: 1, place, keep: "ff", flip: "00" })).faults;
+  expect(fault).toMatchObject({ trigger: { access: "written" }, activation: "read" });
+  expect(fault.call_chain[0]).not.toBe(fault.trigger.at);
+});
+
 test("the runs take the lists of faulty cores in turn", () => {
   expect(inPipeline.runs.map(({ faults }) => faults.map(({ cpu }) => cpu))).toEqual([[1], [0, 1]]);
 });

@@ -114,6 +114,26 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
 
     if (arch !== "x86_64") return;
 
+    test("a register fault that is due as the kernel returns to the program waits for the kernel", async () => {
+      const moment = await worker.testbed.inSession(worker.norm, async (session) => {
+        const { probe } = session.machine;
+        while (probe.kernelTime(0) === 0 || (await session.pc(0)) >= worker.testbed.arch.kernelBase) {
+          probe.holdAt(0, probe.time(0) + 1);
+          await session.machine.resume();
+        }
+        return probe.kernelTime(0);
+      });
+      const { faults } = await worker.run({
+        target: "register",
+        cpu: 0,
+        moment,
+        register: "dr0",
+        keep: "-1",
+        flip: "0x1",
+      });
+      expect(faults).toMatchObject([{ function: expect.any(String), after: "0x1" }]);
+    });
+
     test("one byte can regroup several instructions", async () => {
       const [fault] = (await worker.plant("pipe_write", "90")).faults;
       // The function begins with a five-byte nop, whose other four bytes now mean something else.

@@ -40,7 +40,7 @@ function causes(scheme: string, nameOf: (cause: string) => string, note: string)
 const COMMON_CAUSES = causes(
   "common",
   commonCause,
-  " A bad access is a NULL pointer, bad paging, a bad area or a bus error. Causes that not every architecture has are other.",
+  " A bad access is a NULL pointer, bad paging, a bad area, a bus error or an external abort. Causes that not every architecture has are other.",
 );
 
 const LATENCIES: Breakdown<KernelShapes> = {

@@ -4,10 +4,15 @@ import { bucketOf, decadeOf, encodeLatentCount, encodePair, FACETS } from "../..
 import type { KernelResult } from "./record.js";
 import type { KernelShapes } from "./spec.js";
 
+/** A register's fault has no activation, and counts once it is made. */
+function usedOf(faults: KernelResult["faults"]): KernelResult["faults"] {
+  return faults.filter(({ activation, before }) => activation !== null && before !== null);
+}
+
 function crashFacets({ target }: Plan, { crash, faults }: KernelResult): Record<string, string> {
   if (!crash) return {};
   const { cause, latency, exception_latency, detection_latency = null, subsystem } = crash;
-  const used = faults.filter(({ activation }) => activation !== null);
+  const used = usedOf(faults);
   const from = used.length === 1 ? used[0]?.subsystem : undefined;
   return {
     [FACETS.crashCause(target)]: cause,
@@ -34,7 +39,7 @@ function latentFacets({ target }: Plan, { faults, second_pass }: KernelResult): 
 function coreFacets({ pipeline }: KernelSpec, plan: Plan, result: KernelResult): Record<string, string> {
   const { target } = plan;
   const { faults, crash, outcome } = result;
-  const [only, ...others] = faults.filter(({ activation, before }) => activation !== null && before !== null);
+  const [only, ...others] = usedOf(faults);
   const isTraceable = only && others.length === 0 && crash && crash.cpu !== null;
   const isUnnoticed = outcome === "NOT_ACTIVATED" || outcome === "NOT_MANIFESTED";
   const canStay = target !== "register" && !(target === "code" && pipeline);

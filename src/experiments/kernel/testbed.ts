@@ -65,14 +65,23 @@ export class Testbed {
     const exceptionEntries = this.arch.exceptionEntries(this.saved);
     const [doubleFaultEntry] = this.saved.physicalOfAll(this.arch.doubleFaultHandlers ?? []);
     const [printEntry] = this.entriesOf(PRINT).map((address) => this.saved.physical(address));
-    const { kernelBase, ramBase, addressSpaceSwitch } = this.arch;
-    this.#layout = { kernelBase, ramBase, text, addressSpaceSwitch, exceptionEntries, doubleFaultEntry, printEntry };
+    const { kernelBase, ramBase, addressSpaceSwitch, waitingInstructions } = this.arch;
+    this.#layout = {
+      ...{ kernelBase, ramBase, text, addressSpaceSwitch, waitingInstructions },
+      ...{ exceptionEntries, doubleFaultEntry, printEntry },
+    };
   }
 
   /** It throws a UsageError for a kernel that does not name its data. */
   get tasks(): Tasks {
     this.#tasks ??= new Tasks(this.saved, this.spec.cpus);
     return this.#tasks;
+  }
+
+  /** Some handlers run with address translation off, and so at their physical addresses. */
+  isKernelPc(pc: bigint): boolean {
+    const { kernelBase, ramBase = 0, text } = this.#layout;
+    return pc >= kernelBase || (pc >= ramBase + text.start && pc < ramBase + text.end);
   }
 
   /** Where a breakpoint catches each of these functions that the kernel has. */

@@ -119,6 +119,8 @@ async function runTrial(
   for (const [index, fault] of faults.entries())
     fault.latent = testbed.spec.flip && (injectors[index]?.isInMemory?.() ?? false);
   if (!faults.some(({ latent }) => latent)) return result({ outcome });
+  // The second pass asks what the latent faults do, so no other may be made in it.
+  for (const injector of injectors) if (!injector.isMade) await injector.withdraw?.();
   const limits = limitsOf(session, norm, allowance, Math.max(...session.times()));
   return result({ outcome, second_pass: await pass({ ...parts, handlers: [], limits, goal: STOPS.again }, norm) });
 }

@@ -119,7 +119,9 @@ export interface Architecture {
   doubleFaultHandlers?: string[];
   /** Where no number of exceptions within each other resets the machine: how many in a row make a hang. */
   mostExceptionsInRow?: number;
-  /** Needed where the plugin knows the instruction by which a loop waits. */
+  /** Those of four bytes by which a loop waits, as for a spinlock. The plugin knows x86's `pause` by itself. */
+  waitingInstructions?: readonly [number, number];
+  /** Needed to tell that such a loop will never end. */
   hasInterruptsOff?(register: (name: string) => Promise<bigint>): Promise<boolean>;
   /** The functions that take a title and the saved registers, and do not return. */
   crashHandlers: string[];

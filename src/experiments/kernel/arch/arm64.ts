@@ -172,6 +172,8 @@ export const ARM64: Architecture = {
   argumentRegisters: ["x0", "x1"],
   exceptionEntries: (memory) => memory.physicalOfAll(["vectors"]).flatMap((table) => VECTORS.map((at) => table + at)),
   mostExceptionsInRow: 10_000,
+  // yield and wfe.
+  waitingInstructions: [0xd503203f, 0xd503205f],
   hasInterruptsOff: async (register) => ((await register("cpsr")) & IRQ_MASK) !== 0n,
   crashHandlers: ["die"],
   deathOf,

@@ -55,6 +55,10 @@ export class AccessInjector implements Injector {
     return this.isMade && isInRam(machine, this.#watched?.physical ?? 0, machine.probe.lastInjected(this.#watch));
   }
 
+  withdraw(): void {
+    this.#session.machine.probe.withdraw(this.#watch);
+  }
+
   record(): FaultRecord {
     const { testbed, machine } = this.#session;
     const [trigger, hit] = [machine.probe.trigger(this.#watch), machine.probe.hit(this.#watch)];

@@ -10,7 +10,8 @@ export class CacheInjector implements Injector {
   readonly #session: Session;
   readonly #fault: CodeFault;
   readonly #watch: number;
-  #isArmed = false;
+  /** Set once the watch is armed. */
+  #original: Buffer | undefined;
   #chain: bigint[] | undefined;
 
   constructor(session: Session, fault: CodeFault) {
@@ -28,7 +29,7 @@ export class CacheInjector implements Injector {
   nextStop(): undefined {}
 
   async onStop(): Promise<boolean> {
-    if (!this.#isArmed) await this.#arm();
+    if (!this.#original) await this.#arm();
     if (this.isMade) this.#chain ??= await this.#session.callChain(this.#fault.cpu);
     return false;
   }
@@ -39,6 +40,12 @@ export class CacheInjector implements Injector {
 
   isInMemory(): boolean {
     return this.isMade && this.#session.machine.probe.cached(this.#watch).isCached;
+  }
+
+  async withdraw(): Promise<void> {
+    const { machine } = this.#session;
+    if (machine.probe.withdraw(this.#watch) && this.#original)
+      await writeChecked(machine, this.#fault.physical, this.#original);
   }
 
   record(): FaultRecord {
@@ -59,6 +66,6 @@ export class CacheInjector implements Injector {
     // QEMU does not see the probe's own writes, so this one tells it that the page must be restored.
     await writeChecked(machine, physical, original);
     machine.probe.armInCache(this.#watch, cpu, original, changed(original, this.#fault));
-    this.#isArmed = true;
+    this.#original = original;
   }
 }

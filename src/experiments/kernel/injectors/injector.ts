@@ -21,6 +21,8 @@ export interface Injector {
   blame?(): number[] | undefined;
   /** Whether memory still holds what the fault made of it. */
   isInMemory?(): boolean;
+  /** For a fault that has not been made, and that the probe would still make by itself. */
+  withdraw?(): Promise<void> | void;
   record(): FaultRecord;
 }
 

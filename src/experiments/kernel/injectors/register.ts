@@ -27,6 +27,8 @@ export class RegisterInjector implements Injector {
     const { machine } = this.#session;
     const { cpu, moment, register, keep, flip } = this.#fault;
     if (this.#made || machine.probe.kernelTime(cpu) < moment) return false;
+    // The block that has just ended may have returned to the program. The kernel's next one stops the guest again.
+    if (!this.#session.testbed.isKernelPc(await this.#session.pc(cpu))) return false;
     const chain = await this.#session.callChain(cpu);
     const before = await machine.register(cpu, register);
     await machine.setRegister(cpu, register, (before & BigInt(keep)) ^ BigInt(flip));

@@ -27,13 +27,13 @@ const CORE = layout({
 const WATCH = layout({
   ...{ watching: 1, address: 1, length: 1, onlyAt: 1, isArmed: 1, holds: 1, isGuarded: 1 },
   ...{ keep: 2, flip: 2, expected: 2, ownCpu: 1, original: 2 },
-  ...{ awaitsAccess: 1, triggerHow: 1, triggerPc: 1, isCached: 1, isInRam: 1, executions: 1 },
+  ...{ awaitsAccess: 1, triggerHow: 1, triggerPc: 1, triggerTime: 1, isCached: 1, isInRam: 1, executions: 1 },
   ...{ how: 1, cpu: 1, pc: 1, times: MOST_CPUS },
 });
 const EVENT = layout({ how: 1, address: 1, bytes: 1, time: 1, blockTime: 1, pc: 1 });
 const PROBE = layout({
   ...{ now: CLOCKS.size, cpu: 1, turnUsed: 1, kernelBase: 1, textStart: 1, textEnd: 1 },
-  ...{ ramBase: 1, printEntry: 1, switchMask: 1, switchBits: 1 },
+  ...{ ramBase: 1, printEntry: 1, switchMask: 1, switchBits: 1, waitingWords: 2 },
   ...{ isActive: 1, holdAtSwitch: 1, heldAtSwitch: 1 },
   ...{ futileStart: 1, futileEnd: 1, isWaiting: 1, futileSum: 1, heldAsFutile: 1 },
   ...{ doubleFaultEntry: 1, doubleFaults: 1, mostDoubleFaults: 1 },
@@ -60,6 +60,7 @@ export interface KernelLayout {
   ramBase?: number;
   text: Span;
   addressSpaceSwitch?: { mask: number; bits: number };
+  waitingInstructions?: readonly [number, number];
   printEntry: number | undefined;
   exceptionEntries: readonly number[];
   doubleFaultEntry: number | undefined;
@@ -113,6 +114,7 @@ export class Probe {
     this.#memory.fill(0, 0, 8 * PROBE.marks);
     this.#memory.writeBigUInt64LE(kernelBase, 8 * PROBE.kernelBase);
     this.#set(PROBE.textStart, text.start, text.end, ramBase, printEntry, mask, bits);
+    this.#set(PROBE.waitingWords, ...(layout.waitingInstructions ?? []));
     this.#set(PROBE.doubleFaultEntry, doubleFaultEntry);
     this.#set(PROBE.markCount, exceptionEntries.length, routine.length);
     this.#set(PROBE.marks, ...exceptionEntries);
@@ -241,6 +243,14 @@ export class Probe {
     this.#set(at + WATCH.ownCpu, cpu);
     this.#set(at + WATCH.isCached, 1);
     this.arm(number, this.#get(at + WATCH.address), damaged);
+  }
+
+  /** For a fault that belongs to one core, and has not been made. True if the RAM holds it just now. */
+  withdraw(number: number): boolean {
+    const at = PROBE.watches + number * WATCH.size;
+    const wasInRam = this.#get(at + WATCH.isInRam) !== 0;
+    for (const field of [WATCH.isArmed, WATCH.awaitsAccess, WATCH.isCached, WATCH.isInRam]) this.#set(at + field, 0);
+    return wasInRam;
   }
 
   cached(number: number): { isCached: boolean; executions: number } {
