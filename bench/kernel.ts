@@ -1,6 +1,7 @@
 // What a kernel injection costs beside a restore and a fault-free workload, and whether the shortcuts are sound.
 import { isDeepStrictEqual } from "node:util";
 import { replay } from "../dist/index.js";
+import { sum } from "../dist/stats/sum.js";
 import { activated, BUSY_DATA, kernelCampaign } from "./kernel-campaign.ts";
 import { check } from "./measure.ts";
 
@@ -13,6 +14,7 @@ function kernel(...args: (string | number)[]): ReturnType<typeof kernelCampaign>
 }
 
 const NEVER_RUN = ["--target", "code", "--function", "kernel_restart"];
+const NEVER_READ = ["--target", "data", "--range", "panic_timeout"];
 await kernel(...NEVER_RUN, "--runs", 1); // Boots the guest, if need be.
 
 // Each cost is the difference from a campaign that does the same once-only work and next to no runs.
@@ -25,18 +27,27 @@ const control = await kernel("--target", "all", "--runs", 100, "--no-flip");
 const clean = control.runs.filter(({ outcome }) => outcome === "NOT_ACTIVATED" || outcome === "NOT_MANIFESTED");
 check("clean runs of 100 with no flip", clean.length, { atLeast: 100 });
 
-const settled = await kernel(...NEVER_RUN, "--runs", 20_064);
-const settledMs = (settled.cpuMs - bare.cpuMs) / 20_000;
-check(`a run that is not activated (${settledMs.toFixed(2)} ms), in % of that`, (100 * settledMs) / unit, {
-  atMost: 2,
-});
+async function settledMs(target: string, flags: string[], runs: number): Promise<number> {
+  const [few, many] = [await kernel(...flags, "--runs", 64), await kernel(...flags, "--runs", 64 + runs)];
+  const ms = (many.cpuMs - few.cpuMs) / runs;
+  check(`a ${target} fault that is not activated (${ms.toFixed(2)} ms), in % of that`, (100 * ms) / unit, {
+    atMost: 2,
+  });
+  return ms;
+}
+// The record of a code fault has its instructions, which makes it the dearer one.
+const [codeMs, dataMs] = [await settledMs("code", NEVER_RUN, 5000), await settledMs("data", NEVER_READ, 20_000)];
 
 const mixed = await kernel("--target", "code=100,stack=800,data=6000,register=60");
 const mixedOnce = await kernel("--target", "code=1,stack=1,data=1,register=1");
 const real = activated(mixed.runs);
-const spent = mixed.cpuMs - mixedOnce.cpuMs - settledMs * (mixed.runs.length - real.length);
+const unused = mixed.runs.filter(({ outcome }) => outcome === "NOT_ACTIVATED");
+const spent = mixed.cpuMs - mixedOnce.cpuMs - sum(unused.map(({ target }) => (target === "code" ? codeMs : dataMs)));
 const each = spent / (real.length - activated(mixedOnce.runs).length);
-check(`an activated run (${each.toFixed(0)} ms, over ${real.length}), in those`, each / unit, { atMost: 1.5 });
+check(`an activated run (${each.toFixed(0)} ms, over ${real.length}), in those`, each / unit, {
+  atLeast: 0,
+  atMost: 1.5,
+});
 
 const narrowed = [...SAMPLE, "--range", "_stext-_etext", ...BUSY_DATA, "--function", "*pipe*"];
 const [traced, run] = [await kernel(...narrowed), await kernel(...narrowed, "--no-shortcuts")];
