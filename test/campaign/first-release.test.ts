@@ -11,7 +11,8 @@ import { jsonLines } from "../../dist/report/jsonl.js";
 import { FIRST_RELEASE, installSubjects, relocate, SAVED_PATHS, withPathsMoved } from "../support/first-release.ts";
 import { newFolder } from "../support/folders.ts";
 import { savedCampaign, written } from "../support/stores.ts";
-import { exported, launch, ROOT } from "../support/upset.ts";
+import { compileAndRun } from "../support/typescript.ts";
+import { exported, ROOT } from "../support/upset.ts";
 
 const subjects = newFolder();
 beforeAll(() => installSubjects(subjects));
@@ -89,17 +90,6 @@ test("a program that was written against the first release compiles, and passes"
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules/upset"));
 
-  const types = [
-    "--typeRoots",
-    join(ROOT, "node_modules/@types"),
-    "--types",
-    "node",
-    "--lib",
-    "esnext",
-    "--skipLibCheck",
-  ];
-  const tsc = [join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "library.mts"];
-  expect(await launch(tsc, { cwd }).done).toMatchObject({ status: 0, stdout: "" });
-  const { stdout, stderr } = await launch([process.execPath, "library.mjs"], { cwd }).done;
+  const { stdout, stderr } = await compileAndRun("library", cwd, "--skipLibCheck");
   expect(stdout, stderr).toBe("all held\n");
 });

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { newFolder } from "../support/folders.ts";
+import { compileAndRun } from "../support/typescript.ts";
 import { launch, ROOT, readJson } from "../support/upset.ts";
 
 const NOBODY = 65534;
@@ -52,17 +53,6 @@ test("the packed library has types, and runs, reads, resumes and replays a campa
      const stopped = first.summary.runs_stored < 20;
      console.log(JSON.stringify([stopped, summary.runs_counted, [...readRuns(first.dir)].length, held, refused]));`,
   );
-  const types = [
-    "--typeRoots",
-    join(ROOT, "node_modules/@types"),
-    "--types",
-    "node",
-    "--lib",
-    "esnext",
-    "--skipDefaultLibCheck",
-  ];
-  const tsc = [join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "use.mts"];
-  expect(await launch(tsc, { cwd: project }).done).toMatchObject({ status: 0, stdout: "" });
-  const { stdout, stderr } = await launch([process.execPath, "use.mjs"], { cwd: project }).done;
+  const { stdout, stderr } = await compileAndRun("use", project, "--skipDefaultLibCheck");
   expect(stdout, stderr).toBe("[true,20,20,true,true]\n");
 });
