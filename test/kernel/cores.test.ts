@@ -46,27 +46,39 @@ test("in one core's cache, it is executed by that core alone, again and again", 
   expect(harmless.faults).toMatchObject([{ executions: 4000, latent: true }]);
 });
 
+function dataFault(symbol, cpu, keep, flip) {
+  const address = worker.testbed.symbols.need(symbol);
+  const place = { address: `0x${address.toString(16)}`, physical: worker.testbed.saved.physical(address) };
+  return { target: "data", cpu, moment: 1, place, keep, flip };
+}
+
+const noPipeMount = (cpu) => dataFault("pipe_mnt", cpu, "00".repeat(8), "00".repeat(8));
+
 test("with --on-access, a data fault waits for its own core, and is made just after that core's access", async () => {
   switchOn("onAccess");
-  const address = worker.testbed.symbols.need("pipe_mnt");
-  const place = { address: `0x${address.toString(16)}`, physical: worker.testbed.saved.physical(address) };
-  const clear = (cpu) =>
-    worker.run({ target: "data", cpu, moment: 1, place, keep: "00".repeat(8), flip: "00".repeat(8) });
-  expect(await clear(0)).toMatchObject({ outcome: "NOT_ACTIVATED", faults: [{ trigger: null, latent: false }] });
-  const { faults, crash } = await clear(1);
+  const untriggered = { outcome: "NOT_ACTIVATED", faults: [{ trigger: null, latent: false }] };
+  expect(await worker.run(noPipeMount(0))).toMatchObject(untriggered);
+  const { faults, crash } = await worker.run(noPipeMount(1));
   expect(crash).toMatchObject({ cause: "NULL pointer", cpu: 1 });
   expect(faults).toMatchObject([{ trigger: { access: "read", at: expect.stringMatching(/^create_pipe_files/) } }]);
   expect(faults[0].call_chain[0]).not.toBe(faults[0].trigger.at);
 });
 
+test("a fault that the first pass does not trigger is not made in the second", async () => {
+  switchOn("onAccess");
+  const run = await worker.run(noPipeMount(0), dataFault("pipe_user_pages_soft", 1, "ff", "01"));
+  expect(run).toMatchObject({
+    faults: [{ trigger: null }, { latent: true }],
+    second_pass: { outcome: "NOT_MANIFESTED" },
+  });
+});
+
 test("an instruction that reads and writes the place triggers a fault, and does not activate it too", async () => {
   switchOn("onAccess");
-  // Each timer interrupt adds to it in memory.
-  const address = worker.testbed.symbols.need("jiffies_seq");
-  const place = { address: `0x${address.toString(16)}`, physical: worker.testbed.saved.physical(address) };
-  const [fault] = (await worker.run({ target: "data", cpu: 0, moment: 1, place, keep: "ff", flip: "00" })).faults;
-  expect(fault).toMatchObject({ trigger: { access: "written" }, activation: "read" });
-  expect(fault.call_chain[0]).not.toBe(fault.trigger.at);
+  // Nothing uses this count but a fork, which adds to it in memory. The guest forks twice, and either core may do that.
+  const { faults } = await worker.run(...[0, 1].map((cpu) => dataFault("total_forks", cpu, "ff", "00")));
+  const activated = faults.filter(({ activation }) => activation);
+  expect(activated).toMatchObject([{ trigger: { access: "written" }, activation: "read" }]);
 });
 
 test("the runs take the lists of faulty cores in turn", () => {
