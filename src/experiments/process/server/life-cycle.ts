@@ -70,7 +70,7 @@ export class LifeCycle {
     if (!this.isPolling && this.phase !== "starting") return;
     if (Number.isFinite(this.dueMs) && nowMs < this.dueMs) return;
     this.#waiting ??= { sinceMs: nowMs, idleLooks: 0 };
-    this.#waiting.idleLooks = tracee.threads.every(isAsleep) ? this.#waiting.idleLooks + 1 : 0;
+    this.#waiting.idleLooks = this.#isIdle(tracee) ? this.#waiting.idleLooks + 1 : 0;
     // One process can wake another that has just been looked at, so it takes two looks.
     if (this.#waiting.idleLooks < 2 && nowMs < this.#waiting.sinceMs + IDLE_WAIT_MS[this.phase]) return;
     this.#waiting = undefined;
@@ -96,6 +96,11 @@ export class LifeCycle {
       return false;
     }
     return true;
+  }
+
+  /** A process beside the server may still be starting when the server is ready. */
+  #isIdle(tracee: Tracee): boolean {
+    return tracee.threads.every(isAsleep) && !(this.phase === "ready" && this.session.clients.isBusy);
   }
 
   get #limitMs(): number {

@@ -6,8 +6,16 @@ const WAITS: ReadonlySet<SystemCall | undefined> = new Set([
   ...(["read", "poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "futex"] as const),
   ...(["sched_yield", "pause", "nanosleep", "clock_nanosleep", "rt_sigtimedwait"] as const),
 ]);
-/** For a thread that computes, or spins, without ever waiting. */
-const LONGEST_HOLD_MS = 100;
+/** For a thread that computes, spins, or waits in some other call. */
+const HOLD_MS = 100;
+/** For one that a busy host has kept from running that long. */
+const LONGEST_HOLD_MS = 2000;
+
+function isOverdue(child: Thread, heldMs: number): boolean {
+  if (heldMs <= HOLD_MS) return false;
+  if (heldMs > LONGEST_HOLD_MS || child.files.restingState() === "S") return true;
+  return Number.parseInt(child.files.read("schedstat"), 10) / 1e6 > HOLD_MS;
+}
 
 /**
  * Holds a thread's parent back until the thread first waits. Left to race, the two map their stacks and heaps in
@@ -34,8 +42,7 @@ export class StartOrder {
     const released: Thread[] = [];
     for (const [id, { parent, since }] of this.#held) {
       const child = threads.get(id);
-      const isOverdue = performance.now() - since > LONGEST_HOLD_MS;
-      if (!isOverdue && child?.stopsAtSystemCalls) continue;
+      if (child?.stopsAtSystemCalls && !isOverdue(child, performance.now() - since)) continue;
       if (child) child.stopsAtSystemCalls = false;
       this.#held.delete(id);
       released.push(parent);
