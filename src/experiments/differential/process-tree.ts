@@ -103,7 +103,8 @@ export class ProcessTree implements Disposable {
     const until = performance.now() + LINGER_MS;
     while (ending !== undefined && performance.now() < until && (kill(-pid, 0) === 0 || this.#writesTo(streams))) {
       if (this.floodsDisk()) break;
-      sleep(1);
+      if (this.#measuresMemory) this.#sample();
+      sleep(this.#measuresMemory ? SAMPLE_MS : 1);
       this.#reap();
     }
     return ending;
