@@ -61,16 +61,21 @@ export async function consume(parts: ConsumerParts): Promise<number> {
   // The connection reports its own troubles, and a lost lock costs only a repeat. A lack of rights will not pass.
   worker.on("error", (error) => /^(NOPERM|WRONGPASS|NOAUTH)/.test(error.message) && failure.abort(error));
   log(`taking runs from the queue at ${addressOf(url)}, with -j ${width}`);
+  let hasEnded = false;
   try {
     while (!(await orAborted(connection.exists(endKey(header)), leaving))) {
       await setTimeout(END_POLL_MS, undefined, { signal: leaving });
     }
+    hasEnded = true;
   } catch (error) {
     if (!signal?.aborted) throw explainedRefusal(url, failure.signal.reason ?? error);
   } finally {
     const closed = worker.close();
     await stop();
     await orAborted(closed, AbortSignal.timeout(GOODBYE_MS)).catch(() => void worker.disconnect().catch(() => {}));
+    // A look for stalled batches makes these anew, if it comes after the coordinator has removed the queue.
+    const leftovers = ["meta", "stalled-check"].map((name) => worker.toKey(name));
+    if (hasEnded) await orAborted(connection.del(leftovers), AbortSignal.timeout(GOODBYE_MS)).catch(() => {});
     connection.disconnect();
   }
   return made;
