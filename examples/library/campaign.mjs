@@ -6,6 +6,7 @@ const { dir, summary } = await runInject({
   command: ["sort", "/usr/share/common-licenses/GPL-3"],
   env: ["LC_ALL=C"],
   oracle: new URL("oracle.mjs", import.meta.url),
+  seed: 1,
   runs: Number(process.argv[2] ?? 500),
 });
 

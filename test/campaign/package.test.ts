@@ -32,7 +32,7 @@ test("the packed command runs a campaign as an ordinary user", async () => {
   const options = { ...user, cwd: project, env: { PATH: process.env.PATH, HOME: project } };
   const main = join(installed, readJson(installed, "package.json").bin.upset);
   const { status, stderr } = await launch(
-    [main, "rocksdb", "--op", "write", "--runs", 4, "-j", 1, "--out", "out"],
+    [main, "rocksdb", "--op", "write", "--seed", 1, "--runs", 4, "-j", 1, "--out", "out"],
     options,
   ).done;
   expect(status, stderr).toBe(0);
@@ -45,7 +45,7 @@ test("the packed library has types, and runs, reads, resumes and replays a campa
     `import { readRuns, replay, resume, runRocksdb, UsageError } from "upset";
      const stop = new AbortController();
      const onProgress = ({ done }: { done: number }) => { if (done >= 2) stop.abort(); };
-     const first = await runRocksdb({ op: "write", runs: 20, variants: 1, jobs: 1, signal: stop.signal, onProgress });
+     const first = await runRocksdb({ op: "write", runs: 20, seed: 1, variants: 1, jobs: 1, signal: stop.signal, onProgress });
      const { summary } = await resume(first.dir);
      const { held } = await replay(first.dir, 3);
      // @ts-expect-error: runs is a number

@@ -76,7 +76,9 @@ test.each([
 
 test("a dead worker is replaced, and its run made again", async () => {
   const { dir, done, family } = await underWay(ARGS);
-  const workers = family.filter(({ command }) => command.startsWith(process.execPath));
+  // Until its exec, a worker's child shows the worker's command.
+  const nodes = family.filter(({ command }) => command.startsWith(process.execPath));
+  const workers = nodes.filter(({ parent }) => !nodes.some(({ pid }) => pid === parent));
   expect(workers).toHaveLength(2);
   for (const { pid } of workers) process.kill(pid, "SIGKILL");
   expect((await done).status).toBe(0);
@@ -144,7 +146,7 @@ test("a campaign outlives its build cache", async () => {
   // The usual cache has the workload by now, which saves one of two builds.
   const [workload] = Object.keys(Store.headerOf(undisturbed.dir).binaries).filter((path) => path.endsWith("-workload"));
   cpSync(workload, join(env.XDG_CACHE_HOME, ...workload.split("/").slice(-3)));
-  const { dir, stderr } = await campaign(["--op", "write", "--runs", 1, "--variants", 1], { env });
+  const { dir, stderr } = await campaign(["--op", "write", "--seed", 1, "--runs", 1, "--variants", 1], { env });
   expect(stderr).not.toContain("building");
   rmSync(env.XDG_CACHE_HOME, { recursive: true });
   expect(await upset(["replay", dir, 0], { env })).toMatchObject({

@@ -86,7 +86,8 @@ describe("a build's cost", () => {
   const COSTLY = {
     wall: "sleep 0.7",
     cpu: "perl -e 'do { 1 for 1 .. 1e5 } while (times)[0] < 0.3'",
-    memory: "(perl -e '$x = \"x\" x 60e6; select undef, undef, undef, 0.05' &) ; sleep 0.2",
+    // The step ends once its helper has the memory.
+    memory: `(perl -e '$x = "x" x 60e6; $| = 1; print "\\n"; select undef, undef, undef, 0.2' &) | read -r line; sleep 0.1`,
   };
   let unasked;
   let asked;

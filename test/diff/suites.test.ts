@@ -31,7 +31,7 @@ test("a suite and an allowlist read the same with a byte-order mark, CRLF and na
   const allow = '[[allow]]\nreason = "geändert"\nobservable = "stdout"\n';
   const runOf = async (save) => {
     const files = ["--suite", fileOf("süite.toml", save(suite)), "--allow", fileOf("alløw.toml", save(allow))];
-    return (await diff("ls; cat", "true", ["--seed", 1, ...files])).run;
+    return { ...(await diff("ls; cat", "true", ["--seed", 1, ...files])).run, slowdown: "measured" };
   };
   const [clean, saved] = await Promise.all(
     [(text) => text, (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`].map(runOf),

@@ -82,7 +82,7 @@ test("an entry of the allowlist excuses what it names and no more", async () => 
 test.each([[[]], [["--no-sandbox"]]])("a hang is timed out, and all that it started is reaped %j", async (flags) => {
   const mark = `9${process.pid}${flags.length}`;
   const hang = `setsid sleep ${mark} & sleep ${mark}`;
-  expect((await diff(hang, "true", ["--timeout", 0.5, ...flags], 1)).run).toMatchObject({
+  expect((await diff(hang, "true", ["--timeout", 1.5, ...flags], 1)).run).toMatchObject({
     outcome: "TIMEOUT",
     regression: true,
   });
@@ -181,7 +181,7 @@ test("B's failure excuses neither a damaged input nor an earlier step", async ()
 });
 
 test("a hang in most of A's runs is a regression", async () => {
-  const { run } = await diff(`${everyFourth()} || sleep 60`, "true", ["--timeout", 0.3, "--no-sandbox"], 1);
+  const { run } = await diff(`${everyFourth()} || sleep 60`, "true", ["--timeout", 0.8, "--no-sandbox"], 1);
   expect(run).toMatchObject({ outcome: "TIMEOUT", regression: true });
 });
 

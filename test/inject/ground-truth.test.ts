@@ -60,7 +60,7 @@ test("sites follow instruction counts, not time, and spread evenly over a loop",
 });
 
 test.each([[[]], [["--no-shortcuts"]]])("one of ten million executions is reached exactly %j", async (flags) => {
-  const { runs } = await inject(["--runs", 5, "--function", "step", ...flags], [tally, 10_000_000]);
+  const { runs } = await inject(["--runs", 5, "--function", "step", "--timeout", 60, ...flags], [tally, 10_000_000]);
   expect(Math.max(...runs.map(({ plan }) => plan.sites[0].hit))).toBeGreaterThan(5_000_000);
   for (const { faults, plan, outcome } of runs) {
     expect([outcome, Number(faults[0].before)]).toEqual(["SDC", plan.sites[0].hit]);

@@ -26,11 +26,11 @@ test.each([
   ["fork", /^HANG (had too many threads|used too much)/],
   ["flood", /^HANG (flooded its disk|used too much CPU)/],
   ["parent", /^CRASH exited with status 7/],
-  ["dig", /^NO_EFFECT/],
+  ["dig", /^NO_EFFECT/, ["--timeout", 60]],
   ["group", /^CRASH SIGKILL/],
   ["exit", /^CRASH exited with status 7/],
-])("a corrupted run that does this gets an outcome: %s", async (deed, expected) => {
-  for (const { outcome, detail } of await outcomesOf(deed)) expect(`${outcome} ${detail}`).toMatch(expected);
+])("a corrupted run that does this gets an outcome: %s", async (deed, expected, flags = []) => {
+  for (const { outcome, detail } of await outcomesOf(deed, flags)) expect(`${outcome} ${detail}`).toMatch(expected);
 });
 
 test.each([

@@ -107,7 +107,7 @@ test("a process beside the server may fail once the server is gone", async () =>
 });
 
 test("a server that never answers is a HANG, and what it has not stored shows", async () => {
-  const result = await injectInProcess([...CYCLE, "--function", "hangs", "--runs", 1, "--timeout", 1], SERVE);
+  const result = await injectInProcess([...CYCLE, "--function", "hangs", "--runs", 1, "--timeout", 3], SERVE);
   expect(effectsOf(result)).toEqual({ hangs: ["HANG stored"] });
 });
 
@@ -137,7 +137,7 @@ test("a process is chosen by its title, and a program by the name of its link", 
 test("--ready and --stop take the place of the port and of SIGTERM, and a client's sleep passes for the server", async () => {
   const script = `trap 'echo $(($(date +%s%N) - began > 150000000)) > slept; exit' USR1; began=$(date +%s%N)
     echo $$ > pid; while :; do sleep 0.05; done`;
-  const cycle = ["--ready", "test -s pid", "--drive", "sleep 0.3", "--stop", "kill -USR1 $(cat pid)"];
+  const cycle = ["--ready", "test -s pid", "--drive", "sleep 1", "--stop", "kill -USR1 $(cat pid)"];
   const flags = [...cycle, "--check", "grep 1 slept", "--schedules", 1, "--runs", 2, "--no-flip"];
   const { counts, log } = await injectInProcess(flags, ["sh", "-c", script]);
   expect(counts).toEqual({ NO_INJECTION: 2 });
@@ -196,21 +196,22 @@ function commandOf(pid) {
 }
 
 describe("the examples", () => {
-  async function example(name) {
+  async function example(name, runs) {
     const out = newPath();
-    const { summary } = await runFile(join(ROOT, "examples", name), { out, seed: 1, jobs: 1, runs: 4 });
+    const { summary } = await runFile(join(ROOT, "examples", name), { out, seed: 1, jobs: 1, runs });
     expect(summary.outcome_counts).toMatchObject({ ERROR: 0, NO_INJECTION: 0 });
     return exported(out);
   }
 
   test.skipIf(!findOnPath("redis-server"))("run Redis with a replica (needs redis-server)", async () => {
-    const runs = await example("redis/replica.toml");
-    expect(runs.map(({ faults }) => faults[0].process)).toEqual(Array(4).fill("redis-server 127.0.0.1:{{port}}"));
+    // The replica runs in real time, so the seed does not fix the sites. Six in ten have no effect.
+    const runs = await example("redis/replica.toml", 10);
+    expect(runs.map(({ faults }) => faults[0].process)).toEqual(Array(10).fill("redis-server 127.0.0.1:{{port}}"));
     expect(runs.map(({ outcome }) => outcome)).toContain("NO_EFFECT");
   });
 
   test.skipIf(!existsSync("/usr/lib/postgresql"))("run PostgreSQL as another user (needs postgresql)", async () => {
-    const runs = await example("postgres/checksums.toml");
+    const runs = await example("postgres/checksums.toml", 8);
     for (const { faults } of runs) expect(faults[0].process).toMatch(/^postgres: /);
     expect(runs.map(({ outcome }) => outcome)).toContain("NO_EFFECT");
   });

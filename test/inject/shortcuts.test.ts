@@ -35,7 +35,6 @@ test.each([
   ["reads", ["--stdin", numbers], "from a checkpoint"],
   ["rewrites", ["--input", data, "--output", "data"], "from a checkpoint"],
   ["creates", ["--output", "."], "from a checkpoint"],
-  ["retries-in-time", ["--real-time"], "afresh]"],
   ["retries-with-lock", [], "afresh]"],
   ["kills-itself", [], "from a checkpoint"],
   ["replaces", ["--input", data, "--output", "data"], "afresh, as it deletes its files"],
@@ -48,6 +47,14 @@ test.each([
   expect(log).toContain(`[${start}`);
   expect(counts.NO_EFFECT).toBeGreaterThan(0);
   expect(counts.NO_EFFECT).toBeLessThan(40);
+});
+
+test("a run that reads the real clock only after its fault is made again from the start", async () => {
+  const flags = ["--runs", 40, "--function", "work", "--real-time"];
+  const { log } = await expectSameWithout(flags, [habits, "retries-in-time"]);
+  expect(log).toMatch(/NO_EFFECT.*\[from a checkpoint/);
+  expect(log).toMatch(/SDC.*\[afresh\]/);
+  expect(log).not.toMatch(/SDC.*\[from a checkpoint/);
 });
 
 test("a register is not taken for dead where a fault handler may read it", async () => {

@@ -90,7 +90,7 @@ test("a trigger that only another core hits is ignored", async () => {
   const runs = [await plant([0]), await plant([0, 1])];
   expect(runs).toMatchObject([
     { outcome: "NOT_ACTIVATED", faults: [{ cpu: 0, activation: null }] },
-    { faults: [{ activation: null }, { activated_cpu: 1 }], crash: { cpu: 1, exception_latency: 1 } },
+    { faults: [{ activation: null }, { activated_cpu: 1 }], crash: { cpu: 1, function: "create_pipe_files" } },
   ]);
 });
 

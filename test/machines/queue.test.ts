@@ -85,6 +85,7 @@ describe.skipIf(!HAS_REDIS)(HAS_REDIS ? "a queue" : "a queue (skipped: there is 
     redis.kill("SIGKILL");
     await once(redis, "close");
     await serve();
+    await vi.waitUntil(() => readFileSync(join(dir, "runner.log"), "utf8").includes("is back"), PATIENTLY);
     await advance(second);
     coordinator.child.kill("SIGKILL");
     const killed = await coordinator.done;

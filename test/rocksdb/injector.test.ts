@@ -119,7 +119,19 @@ test("--fast-forward reaches its sites in real RocksDB", async () => {
 
 test("--entry-fn and --target-fn define an op", async () => {
   const sites = ["--entry-fn", "rocksdb::DBImpl::WriteImpl", "--target-fn", "rocksdb::log::Writer::AddRecord"];
-  const { runs, summary } = await campaign(["--op", "wal", ...sites, "--runs", 6, "--variants", 1, "-j", 1]);
+  const { runs, summary } = await campaign([
+    "--op",
+    "wal",
+    ...sites,
+    "--seed",
+    1,
+    "--runs",
+    6,
+    "--variants",
+    1,
+    "-j",
+    1,
+  ]);
   expect(summary).toMatchObject({ op: "wal", rates: { SDC: { of: 6 } } });
   for (const { faults } of runs) expect(faults[0].call_chain.at(-1)).toContain("rocksdb::log::Writer::AddRecord @");
 });

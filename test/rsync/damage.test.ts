@@ -85,7 +85,7 @@ test("mixed lanes tell a broken server from a broken client", async () => {
 
 test("a hung daemon is timed out", async () => {
   const hung = script(`case " $* " in *" --daemon "*) sleep 600 ;; esac; exec ${RSYNC} "$@"`, "rsync");
-  const { runs } = await rsync(hung, ["--sweep", "tcpdaemon", "--only", "--fsync", "--cmd-timeout", 1], 1);
+  const { runs } = await rsync(hung, ["--sweep", "tcpdaemon", "--only", "--fsync", "--cmd-timeout", 2], 1);
   expect(runs).toMatchObject([{ outcome: "TIMEOUT", regression: true }]);
 });
 

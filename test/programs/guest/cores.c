@@ -1,4 +1,4 @@
-/* A guest's workload. Every copy sets and checks its umask. In the first pass only that on core 1 makes a pipe. */
+/* A guest's workload for two cores. Both copies set and check their umask. In the first pass, only core 1 makes a pipe. */
 #define _GNU_SOURCE
 #include <sched.h>
 #include <stdio.h>
@@ -6,9 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Each copy runs in /tmp/PASS-CORE. */
+static void wait_for_other_copy(void) {
+  char other[32];
+  snprintf(other, sizeof other, "%s/arrived", get_current_dir_name());
+  *(strrchr(other, '/') - 1) ^= 1;
+  mkdir("arrived", 0777);
+  while (access(other, F_OK) != 0) continue;
+}
+
 int main(int argc, char **argv) {
   for (int i = 0; i < 2000; i++) {
     umask(i % 63 + 1);
+    /* So that neither is done before the other has made its first call. */
+    if (i == 0) wait_for_other_copy();
     if (umask(0) != (mode_t)i % 63 + 1) return 1;
   }
   int ends[2];

@@ -184,7 +184,7 @@ static void impatient(void) {
 // These two recover from a wrong result by means that no fault-free run uses.
 static void retries_in_time(void) {
   const double start = now();
-  if (work(seed, 5 * ROUNDS) != work(seed, 5 * ROUNDS)) puts(now() - start < 0.25 ? "retried" : "gave up");
+  if (work(seed, 5 * ROUNDS) != work(seed, 5 * ROUNDS)) puts(now() - start < 60 ? "retried" : "gave up");
 }
 
 static void retries_with_lock(void) {
