@@ -114,6 +114,15 @@ for (const [arch, plants] of Object.entries(PLANTS)) {
 
     if (arch !== "x86_64") return;
 
+    test("a stack protector's panic is placed in its caller, though the call to panic ends its function", async () => {
+      const [caller, callee] = worker.testbed.entriesOf(["pipe_write", "__stack_chk_fail"]);
+      const call = Buffer.of(0xe8, 0, 0, 0, 0);
+      call.writeInt32LE(Number(callee - caller) - call.length, 1);
+      const { crash, detail } = await worker.plant("pipe_write", call.toString("hex"));
+      expect(detail).toContain("Kernel stack is corrupted in: pipe_write");
+      expect(crash).toMatchObject({ cause: "kernel panic", function: "pipe_write", subsystem: "fs" });
+    });
+
     test("a register fault that is due as the kernel returns to the program waits for the kernel", async () => {
       const moment = await worker.testbed.inSession(worker.norm, async (session) => {
         const { probe } = session.machine;

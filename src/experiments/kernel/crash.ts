@@ -2,7 +2,7 @@
 import { UsageError } from "../../host/errors.js";
 import { hex } from "../../host/hex.js";
 import type { CrashRecord, Verdict } from "../../schemas/kernel.js";
-import type { Death, Range } from "./arch/architecture.js";
+import type { ChainEntry, Death, Range } from "./arch/architecture.js";
 import { CAUSE } from "./arch/causes.js";
 import { readConsole } from "./console.js";
 import { locationOf } from "./record.js";
@@ -16,17 +16,31 @@ const MOST_PRINTING = 10_000_000;
 /** While these run, the kernel has named the next task and is still on the stack of the last. */
 const SWITCHING = /^_*(schedule|switch_to|switch\b|switch_mm|context_switch)/;
 
+/** They only announce what their caller has found. */
+const ANNOUNCING = /^(panic|__stack_chk_fail)$/;
+
 /** Each core's count of instructions when the first fault was activated. */
 export type Since = readonly number[] | undefined;
 
-function isOnItsStack({ testbed, memory }: Session, cpu: number, sp: bigint, chain: readonly bigint[]): boolean {
+function nameOf({ testbed }: Session, { pc, isReturn }: ChainEntry): string {
+  return testbed.symbols.locate(pc, isReturn)?.name ?? "";
+}
+
+/** From the function that has asked for a panic. */
+function beforePanic(session: Session, chain: ChainEntry[]): ChainEntry[] {
+  const first = chain.findIndex((entry) => !ANNOUNCING.test(nameOf(session, entry)));
+  return first < 0 ? chain : chain.slice(first);
+}
+
+function isOnItsStack(session: Session, cpu: number, sp: bigint, chain: readonly ChainEntry[]): boolean {
+  const { testbed, memory } = session;
   const holds = ({ start, end }: Range): boolean => sp >= start && sp <= end;
   if (testbed.arch.otherStacks(memory, cpu).some(holds)) return true;
   try {
     const running = testbed.tasks.runningOn(cpu, memory);
     // It is then the record of the task that is damaged, and nothing can be said of the stack.
     if (!running || memory.physical(running.stack.start) === undefined || holds(running.stack)) return true;
-    const isSwitching = chain.slice(0, 4).some((pc) => SWITCHING.test(testbed.symbols.locate(pc)?.name ?? ""));
+    const isSwitching = chain.slice(0, 4).some((entry) => SWITCHING.test(nameOf(session, entry)));
     return isSwitching && testbed.tasks.all(memory).some(({ stack }) => holds(stack));
   } catch (error) {
     if (error instanceof UsageError) return true; // The kernel does not name its data.
@@ -75,7 +89,7 @@ function crashed(session: Session, known: Partial<CrashRecord>, detail?: string)
   const printed = (death?.frames ?? []).flatMap((frame) => {
     const [name = "", offset = ""] = frame.split("+");
     const address = session.testbed.symbols.find(name);
-    return address === undefined ? [] : [address + BigInt(offset)];
+    return address === undefined ? [] : [{ pc: address + BigInt(offset), isReturn: BigInt(offset) > 0n }];
   });
   const fromConsole = {
     cause: death?.cause ?? CAUSE.badTrap,
@@ -95,7 +109,7 @@ export async function crashAtHandler(session: Session, cpu: number, isPanic: boo
   if (death) {
     const chain = session.memory.callChain(death.frame);
     const isStray = !isOnItsStack(session, cpu, death.frame.sp, chain);
-    const callers = isPanic && chain.length > 1 ? chain.slice(1) : chain;
+    const callers = isPanic ? beforePanic(session, chain) : chain;
     Object.assign(
       known,
       { cause: isStray ? CAUSE.stackOverflow : death.cause },

@@ -47,7 +47,9 @@ export async function debugRun(session: Session, plan: Plan, baseline: Baseline,
     machine.probe.holdAt(0, Infinity);
     while (machine.probe.time(0) < firstUse.time) await machine.step(0);
   }
-  const chain = (await session.callChain(fault.cpu)).map((pc) => `  in ${memory.symbols.describe(pc)}\n`);
+  const chain = (await session.callChain(fault.cpu)).map(
+    ({ pc, isReturn }) => `  in ${memory.symbols.describe(pc, isReturn)}\n`,
+  );
   process.stderr.write(`The guest is stopped, with the fault in it.\n${chain.join("")}`);
   await machine.gdb.close();
 

@@ -1,4 +1,4 @@
-import type { Frame } from "./arch/architecture.js";
+import type { ChainEntry, Frame } from "./arch/architecture.js";
 import { KernelMemory } from "./guest/memory.js";
 import type { Machine } from "./qemu/machine.js";
 import type { Testbed } from "./testbed.js";
@@ -28,7 +28,7 @@ export class Session {
     return { pc: await this.pc(cpu), sp: await read(sp), link: await read(link), fp: fp ? await read(fp) : undefined };
   }
 
-  async callChain(cpu: number): Promise<bigint[]> {
+  async callChain(cpu: number): Promise<ChainEntry[]> {
     return this.memory.callChain(await this.frame(cpu));
   }
 }

@@ -11,6 +11,17 @@ export interface Frame {
   fp?: bigint;
 }
 
+/** One frame of a call chain. */
+export interface ChainEntry {
+  pc: bigint;
+  /** It then follows a call, and lies past the end of its function if that call was the last instruction. */
+  isReturn?: boolean;
+}
+
+export function returnTo(pc = 0n): ChainEntry {
+  return { pc, isReturn: true };
+}
+
 /** Where each part of a frame is to be found. */
 export type FramePlaces<Place> = { [Part in keyof Frame]: Place };
 
@@ -132,7 +143,7 @@ export interface Architecture {
   /** Besides the tasks' own. */
   otherStacks(memory: KernelMemory, cpu: number): Range[];
   /** The frame's pc, then its callers' return addresses. It need not end by itself. */
-  unwind(frame: Frame, memory: KernelMemory): Iterable<bigint>;
+  unwind(frame: Frame, memory: KernelMemory): Iterable<ChainEntry>;
 
   longestInstruction: number;
   /** The instructions of a function, without its padding. */

@@ -3,10 +3,12 @@ import { qemuRequirement } from "../qemu/version.js";
 import {
   ALL_BITS,
   type Architecture,
+  type ChainEntry,
   type Death,
   type Frame,
   type Oops,
   type Range,
+  returnTo,
   type StateField,
 } from "./architecture.js";
 import { CAUSE } from "./causes.js";
@@ -115,12 +117,11 @@ async function deathOf({ saved, register }: Oops, memory: KernelMemory): Promise
 }
 
 /** A frame record holds its caller's, and then the return address. Exceptions push one too. */
-function* unwind({ pc, link, fp }: Frame, memory: KernelMemory): Generator<bigint> {
-  const nameAt = (address: bigint): string | undefined => memory.symbols.locate(address)?.name;
-  yield pc;
+function* unwind({ pc, link, fp }: Frame, memory: KernelMemory): Generator<ChainEntry> {
+  yield { pc };
   // The link register names the caller until the function has pushed a record of its own.
-  if (nameAt(link) !== nameAt(pc) && link !== memory.word(fp && fp + 8n)) yield link;
-  for (let next = fp; next; next = memory.word(next)) yield memory.word(next + 8n) ?? 0n;
+  if (!memory.symbols.returnsInto(link, pc) && link !== memory.word(fp && fp + 8n)) yield returnTo(link);
+  for (let next = fp; next; next = memory.word(next)) yield returnTo(memory.word(next + 8n));
 }
 
 function otherStacks(memory: KernelMemory, cpu: number): Range[] {

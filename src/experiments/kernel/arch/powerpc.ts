@@ -1,7 +1,15 @@
 // What ppc and ppc64le share.
 import type { KernelMemory } from "../guest/memory.js";
 import { qemuRequirement } from "../qemu/version.js";
-import type { Architecture, Death, Frame, Oops, Range } from "./architecture.js";
+import {
+  type Architecture,
+  type ChainEntry,
+  type Death,
+  type Frame,
+  type Oops,
+  type Range,
+  returnTo,
+} from "./architecture.js";
 import { CAUSE } from "./causes.js";
 import { crossTools, GDB_MULTIARCH } from "./cross-tools.js";
 import { fixedWidth } from "./fixed-width.js";
@@ -43,13 +51,12 @@ async function deathOf({ saved }: Oops, memory: KernelMemory): Promise<Death | u
 }
 
 /** Each frame begins with the address of its caller's, which holds the return address `linkOffset` further on. */
-function* unwind(linkOffset: bigint, { pc, sp, link }: Frame, memory: KernelMemory): Generator<bigint> {
-  const nameAt = (address: bigint | undefined): string | undefined => memory.symbols.locate(address ?? 0n)?.name;
+function* unwind(linkOffset: bigint, { pc, sp, link }: Frame, memory: KernelMemory): Generator<ChainEntry> {
   let next = memory.word(sp);
-  yield pc;
+  yield { pc };
   // The link register names the caller until the function has saved it and made a call of its own.
-  if (nameAt(link) !== nameAt(pc) && link !== memory.word(next && next + linkOffset)) yield link;
-  for (; next; next = memory.word(next)) yield memory.word(next + linkOffset) ?? 0n;
+  if (!memory.symbols.returnsInto(link, pc) && link !== memory.word(next && next + linkOffset)) yield returnTo(link);
+  for (; next; next = memory.word(next)) yield returnTo(memory.word(next + linkOffset));
 }
 
 /** The stacks that an array of pointers, one for each core, leads to. */

@@ -9,11 +9,13 @@ import {
   ALL_BITS,
   type Architecture,
   allBitsOf,
+  type ChainEntry,
   type Death,
   type Frame,
   type FramePlaces,
   type Instruction,
   type Oops,
+  returnTo,
   type StateField,
 } from "./architecture.js";
 import { CAUSE } from "./causes.js";
@@ -71,13 +73,13 @@ function disassemble(bits: number, code: Buffer, address: bigint): Instruction[]
 }
 
 /** By frame pointers. At a function's first instruction, the return address is still on top of the stack. */
-export function* unwindByFramePointer({ pc, sp, link }: Frame, memory: KernelMemory): Generator<bigint> {
+export function* unwindByFramePointer({ pc, sp, link }: Frame, memory: KernelMemory): Generator<ChainEntry> {
   const word = BigInt(memory.arch.wordBytes);
-  yield pc;
-  if (memory.symbols.locate(pc)?.offset === 0) yield memory.word(sp) ?? 0n;
+  yield { pc };
+  if (memory.symbols.locate(pc)?.offset === 0) yield returnTo(memory.word(sp));
   // An odd one marks the registers that an interrupt saved.
   for (let fp: bigint | undefined = link; fp && fp % 2n === 0n; fp = memory.word(fp))
-    yield memory.word(fp + word) ?? 0n;
+    yield returnTo(memory.word(fp + word));
 }
 
 /** Linux 6.2 to 6.14 keep them in a structure, whose every word is taken for one. */

@@ -1,7 +1,7 @@
 import { program } from "../../../host/requirements.js";
 import { lastAtMost } from "../../../host/sorted.js";
 import type { KernelMemory } from "../guest/memory.js";
-import { type Architecture, allBitsOf, type Frame, type Mark, type Range } from "./architecture.js";
+import { type Architecture, allBitsOf, type ChainEntry, type Frame, type Mark, type Range } from "./architecture.js";
 import {
   HIDDEN_REGISTERS,
   interruptStackPointers,
@@ -82,12 +82,12 @@ function callersSp({ base, offset }: Orc, { sp, link }: Frame, memory: KernelMem
 }
 
 /** By the kernel's own tables. It goes on through interrupts and exceptions. */
-function* unwindByOrc(start: Frame, memory: KernelMemory): Generator<bigint> {
+function* unwindByOrc(start: Frame, memory: KernelMemory): Generator<ChainEntry> {
   // Linux 6.4 renumbered the kinds, but a plain call is always followed by the two kinds of saved registers.
   const call = orcAt(memory.symbols.need("schedule"), memory)?.kind;
   let isReturn = false;
   for (let frame: Frame | undefined = start; frame; ) {
-    yield frame.pc;
+    yield { pc: frame.pc, isReturn };
     // A call through a bad pointer has pushed its return address and done no more.
     const plain = { offset: 8n, linkOffset: 0n, base: ORC.sp, linkBase: 0, kind: call ?? 0 };
     const orc: Orc | undefined = memory.symbols.isCode(frame.pc)

@@ -1,5 +1,5 @@
 import type { Span } from "../../../schemas/kernel.js";
-import type { Architecture, Frame, FramePlaces, Range } from "../arch/architecture.js";
+import type { Architecture, ChainEntry, Frame, FramePlaces, Range } from "../arch/architecture.js";
 import { numberOf } from "../bytes.js";
 import { PAGE } from "../qemu/probe.js";
 import type { KernelSymbol, Symbols } from "./symbols.js";
@@ -117,11 +117,11 @@ export class KernelMemory {
   }
 
   /** The frame's pc, wherever it points, then its callers as far as they are the kernel's. */
-  callChain(frame: Frame): bigint[] {
-    const chain: bigint[] = [];
-    for (const pc of this.arch.unwind(frame, this)) {
-      if (chain.length === MOST_FRAMES || (chain.length > 0 && !this.symbols.isCode(pc))) break;
-      chain.push(pc);
+  callChain(frame: Frame): ChainEntry[] {
+    const chain: ChainEntry[] = [];
+    for (const entry of this.arch.unwind(frame, this)) {
+      if (chain.length === MOST_FRAMES || (chain.length > 0 && !this.symbols.isCode(entry.pc, entry.isReturn))) break;
+      chain.push(entry);
     }
     return chain;
   }

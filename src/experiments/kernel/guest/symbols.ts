@@ -90,8 +90,9 @@ export class Symbols {
     throw new UsageError(`the kernel has no symbol ${name}. Build it with CONFIG_KALLSYMS_ALL, or pass --vmlinux.`);
   }
 
-  isCode(address: bigint): boolean {
-    return (address >= this.#base && address < this.#textEnd) || this.containing(address)?.module !== undefined;
+  isCode(address: bigint, isReturn = false): boolean {
+    const own = isReturn ? address - 1n : address;
+    return (own >= this.#base && own < this.#textEnd) || this.containing(own)?.module !== undefined;
   }
 
   isInImage(address: bigint): boolean {
@@ -105,14 +106,20 @@ export class Symbols {
     return symbol && Number(address - symbol.address) < symbol.size ? symbol : undefined;
   }
 
-  locate(address: bigint): Location | undefined {
-    const symbol = this.containing(address);
+  /** A return address belongs to the function that made the call. */
+  locate(address: bigint, isReturn = false): Location | undefined {
+    const symbol = this.containing(isReturn ? address - 1n : address);
     return symbol && { ...symbol, offset: Number(address - symbol.address) };
   }
 
+  /** Whether a return address is in the function that holds `pc`. */
+  returnsInto(returnAddress: bigint, pc: bigint): boolean {
+    return this.locate(returnAddress, true)?.name === this.locate(pc)?.name;
+  }
+
   /** As in `vfs_read+0x1c` and `brd_submit_bio+0x8 [brd]`, or the bare address. */
-  describe(address: bigint): string {
-    const location = this.locate(address);
+  describe(address: bigint, isReturn = false): string {
+    const location = this.locate(address, isReturn);
     if (!location) return hex(address);
     return `${location.name}+${hex(location.offset)}${location.module ? ` [${location.module.name}]` : ""}`;
   }

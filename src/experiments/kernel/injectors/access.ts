@@ -1,4 +1,5 @@
 import type { DataFault, FaultRecord } from "../../../schemas/kernel.js";
+import type { ChainEntry } from "../arch/architecture.js";
 import type { Session } from "../session.js";
 import { dataRecord } from "./describe.js";
 import type { Injector, StopRequest } from "./injector.js";
@@ -14,7 +15,7 @@ export class AccessInjector implements Injector {
   #watched: Found | undefined;
   #madeAt: number[] | undefined;
   #isBlamed = false;
-  #chain: bigint[] | undefined;
+  #chain: ChainEntry[] | undefined;
 
   constructor(session: Session, fault: DataFault) {
     this.#session = session;

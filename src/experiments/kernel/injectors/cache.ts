@@ -1,4 +1,5 @@
 import type { CodeFault, FaultRecord } from "../../../schemas/kernel.js";
+import type { ChainEntry } from "../arch/architecture.js";
 import type { Session } from "../session.js";
 import { codeRecord } from "./describe.js";
 import { changed, type Injector, lengthOf } from "./injector.js";
@@ -12,7 +13,7 @@ export class CacheInjector implements Injector {
   readonly #watch: number;
   /** Set once the watch is armed. */
   #original: Buffer | undefined;
-  #chain: bigint[] | undefined;
+  #chain: ChainEntry[] | undefined;
 
   constructor(session: Session, fault: CodeFault) {
     this.#session = session;

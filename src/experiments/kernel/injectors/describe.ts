@@ -1,7 +1,7 @@
 // A fault in memory, as its record gives it.
 
 import type { CodeFault, DataFault, FaultRecord } from "../../../schemas/kernel.js";
-import type { Instruction } from "../arch/architecture.js";
+import type { ChainEntry, Instruction } from "../arch/architecture.js";
 import { numberOf } from "../bytes.js";
 import { PAGE } from "../qemu/probe.js";
 import { locationOf } from "../record.js";
@@ -24,7 +24,7 @@ function regrouped(before: Instruction[], after: Instruction[], changedBytes: nu
 export function codeRecord(
   { arch, saved, symbols }: Testbed,
   fault: CodeFault,
-  chain: bigint[] | undefined,
+  chain: ChainEntry[] | undefined,
 ): FaultRecord {
   const address = BigInt(fault.address);
   // The page after a module's code may not be mapped.
@@ -34,7 +34,7 @@ export function codeRecord(
   const [before, after] = regrouped(...listings, lengthOf(fault));
   return {
     cpu: fault.cpu,
-    ...locationOf(chain ?? [address], symbols),
+    ...locationOf(chain ?? [{ pc: address }], symbols),
     address: fault.address,
     before: `0x${code.toString("hex", 0, lengthOf(fault))}`,
     after: `0x${damaged.toString("hex", 0, lengthOf(fault))}`,
@@ -55,7 +55,7 @@ export function dataRecord(
   testbed: Testbed,
   fault: DataFault,
   made: Made | undefined,
-  chain: bigint[] = [],
+  chain: ChainEntry[] = [],
 ): FaultRecord {
   const place = { cpu: fault.cpu, ...locationOf(chain, testbed.symbols) };
   if (!made) return { ...place, before: null, after: null };

@@ -1,6 +1,8 @@
 // Where a fault in memory is made, and where it is used.
+
 import { hex } from "../../../host/hex.js";
 import type { CodeFault, DataFault, Place } from "../../../schemas/kernel.js";
+import type { ChainEntry } from "../arch/architecture.js";
 import { usedPartOf } from "../guest/tasks.js";
 import type { Session } from "../session.js";
 import type { Testbed } from "../testbed.js";
@@ -32,9 +34,16 @@ function placeOf({ testbed, memory }: Session, fault: CodeFault | DataFault): (P
 }
 
 /** An instruction and its callers. `chain` was taken at one end of its block, which may have been a call or a return. */
-export function chainThrough({ saved, symbols }: Testbed, physical: number, chain: readonly bigint[] = []): bigint[] {
+export function chainThrough(
+  { saved, symbols }: Testbed,
+  physical: number,
+  chain: readonly ChainEntry[] = [],
+): ChainEntry[] {
   const pc = saved.codeAt(physical);
   if (pc === undefined) return [];
   const own = symbols.locate(pc)?.address;
-  return [pc, ...chain.slice(chain.findIndex((each) => symbols.locate(each)?.address === own) + 1)];
+  return [
+    { pc },
+    ...chain.slice(chain.findIndex((each) => symbols.locate(each.pc, each.isReturn)?.address === own) + 1),
+  ];
 }

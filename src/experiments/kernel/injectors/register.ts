@@ -1,5 +1,6 @@
 import { hex } from "../../../host/hex.js";
 import type { FaultRecord, RegisterFault } from "../../../schemas/kernel.js";
+import type { ChainEntry } from "../arch/architecture.js";
 import { locationOf } from "../record.js";
 import type { Session } from "../session.js";
 import type { Injector, StopRequest } from "./injector.js";
@@ -8,7 +9,7 @@ import type { Injector, StopRequest } from "./injector.js";
 export class RegisterInjector implements Injector {
   readonly #session: Session;
   readonly #fault: RegisterFault;
-  #made: { before: bigint; after: bigint; chain: bigint[]; times: number[] } | undefined;
+  #made: { before: bigint; after: bigint; chain: ChainEntry[]; times: number[] } | undefined;
 
   constructor(session: Session, fault: RegisterFault) {
     this.#session = session;

@@ -1,4 +1,5 @@
 import type { CodeFault, FaultRecord } from "../../../schemas/kernel.js";
+import type { ChainEntry } from "../arch/architecture.js";
 import type { Session } from "../session.js";
 import { codeRecord } from "./describe.js";
 import { changed, type Injector, lengthOf, type StopRequest } from "./injector.js";
@@ -14,7 +15,7 @@ export class TriggeredInjector implements Injector {
   readonly #isInPipeline: boolean;
   /** A breakpoint stops every core and costs all translated code, so it is off while the others have their turn. */
   #waitsPast: number | undefined;
-  #made: { after: Buffer; chain: bigint[]; times: number[] } | undefined;
+  #made: { after: Buffer; chain: ChainEntry[]; times: number[] } | undefined;
 
   constructor(session: Session, fault: CodeFault, isInPipeline: boolean) {
     this.#session = session;

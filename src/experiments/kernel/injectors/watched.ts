@@ -1,4 +1,5 @@
 import type { CodeFault, DataFault, FaultRecord } from "../../../schemas/kernel.js";
+import type { ChainEntry } from "../arch/architecture.js";
 import type { Hit } from "../qemu/probe.js";
 import type { Session } from "../session.js";
 import { codeRecord, dataRecord } from "./describe.js";
@@ -19,7 +20,7 @@ export class WatchedInjector implements Injector {
   /** When to take the call chain: at the start of the block that is to use the fault. */
   #lookAt: number | undefined;
   #made: (Found & { after: Buffer; times: number[] }) | undefined;
-  #chain: bigint[] | undefined;
+  #chain: ChainEntry[] | undefined;
   #isBlamed = false;
 
   constructor(session: Session, fault: CodeFault | DataFault, trustsTrace: boolean) {
