@@ -30,6 +30,7 @@ coordinator.stderr.on("data", (text) => {
 
 const peaks = { worker: 0, target: 0, coordinator: 0 };
 let early = peaks;
+let beforeReport = 0;
 while (coordinator.exitCode === null) {
   peaks.coordinator = Math.max(peaks.coordinator, peakMb(coordinator.pid as number));
   for (const { pid, command } of descendants(coordinator.pid as number)) {
@@ -38,6 +39,7 @@ while (coordinator.exitCode === null) {
     if (program?.endsWith("rocksdb-workload")) peaks.target = Math.max(peaks.target, peakMb(pid));
   }
   if (done < EARLY) early = { ...peaks };
+  if (done < LATE) beforeReport = peaks.coordinator;
   await setTimeout(250);
 }
 if (coordinator.exitCode !== 0) throw new Error(`the campaign exited with ${coordinator.exitCode}`);
@@ -45,6 +47,7 @@ if (coordinator.exitCode !== 0) throw new Error(`the campaign exited with ${coor
 for (const name of ["worker", "target", "coordinator"] as const) {
   console.log(`${name}: ${early[name].toFixed(0)} MB at ${EARLY} runs, ${peaks[name].toFixed(0)} MB at ${LATE}`);
 }
+console.log(`coordinator: ${beforeReport.toFixed(0)} MB up to the last run, before it builds the report`);
 // The peak of the targets is that of the hungriest corrupted run, which says nothing of upset.
 check("MB for a worker", peaks.worker, { atMost: 200 });
 check("growth of a worker", peaks.worker / early.worker, { atMost: 1.1 });
