@@ -2,7 +2,11 @@ import { defineConfig } from "vitest/config";
 import { LongFilesFirst } from "./test/support/sequencer.ts";
 
 /** These may trace in their own process. A tracer reaps every child, and takes on a seccomp filter for good. */
-const TRACING = ["test/{tracer,units}/**/*.test.ts", "test/inject/ground-truth.test.ts"];
+const TRACING = [
+  "test/tracer/*.test.ts",
+  "test/units/{output-judge,snapshots}.test.ts",
+  "test/inject/ground-truth.test.ts",
+];
 
 const COMMON = {
   // A tracer blocks in waitpid, so threads will not do.

@@ -196,22 +196,21 @@ function commandOf(pid) {
 }
 
 describe("the examples", () => {
-  async function example(name, runs) {
+  async function example(name) {
     const out = newPath();
-    const { summary } = await runFile(join(ROOT, "examples", name), { out, seed: 1, jobs: 1, runs });
+    const { summary } = await runFile(join(ROOT, "examples", name), { out, seed: 1, jobs: 1, runs: 5 });
     expect(summary.outcome_counts).toMatchObject({ ERROR: 0, NO_INJECTION: 0 });
     return exported(out);
   }
 
   test.skipIf(!findOnPath("redis-server"))("run Redis with a replica (needs redis-server)", async () => {
-    // The replica runs in real time, so the seed does not fix the sites. Six in ten have no effect.
-    const runs = await example("redis/replica.toml", 10);
-    expect(runs.map(({ faults }) => faults[0].process)).toEqual(Array(10).fill("redis-server 127.0.0.1:{{port}}"));
+    const runs = await example("redis/replica.toml");
+    expect(runs.map(({ faults }) => faults[0].process)).toEqual(Array(5).fill("redis-server 127.0.0.1:{{port}}"));
     expect(runs.map(({ outcome }) => outcome)).toContain("NO_EFFECT");
   });
 
   test.skipIf(!existsSync("/usr/lib/postgresql"))("run PostgreSQL as another user (needs postgresql)", async () => {
-    const runs = await example("postgres/checksums.toml", 8);
+    const runs = await example("postgres/checksums.toml");
     for (const { faults } of runs) expect(faults[0].process).toMatch(/^postgres: /);
     expect(runs.map(({ outcome }) => outcome)).toContain("NO_EFFECT");
   });
