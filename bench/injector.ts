@@ -28,7 +28,7 @@ function show(name: string, cost: Cost, runs: number, dir: string): void {
   );
 }
 
-process.env.ICC_RUN_TIMEOUT = "200";
+process.env.ICC_RUN_TIMEOUT = "400";
 const theirDir = newFolder();
 const theirs = await timed("python3", [runnerPy, ...common, "--runs", THEIR_RUNS, "--report_dir", theirDir]);
 show("the injector", theirs, THEIR_RUNS, theirDir);
